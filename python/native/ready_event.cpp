@@ -1,6 +1,7 @@
 #include "python/native/ready_event.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <list>
 #include <map>
 
@@ -54,7 +55,13 @@ void ReadyEvent::wait() const {
 void free_after(ReadyEventPtr last_use, std::vector<KeepAlive> memory) {
   // Without this limit, a host that outruns the GPU would fill it with inputs that were dropped.
   constexpr size_t kMaxCalls = 64;
-  reclaim_memory();
+  // Asking about an event takes a tenth of a small call, so calls in quick succession share that.
+  constexpr std::chrono::microseconds kReclaimInterval{100};
+  static std::chrono::steady_clock::time_point next_reclaim;
+  if (const auto now = std::chrono::steady_clock::now(); now >= next_reclaim) {
+    next_reclaim = now + kReclaimInterval;
+    reclaim_memory();
+  }
   if (!memory.empty()) {
     auto same_stream =
         std::ranges::find_if(pending_frees(), [&](const std::list<PendingFree>& calls) {
@@ -74,6 +81,9 @@ void reclaim_memory() {
   // The memory is freed after the loop, since that runs Python code, which may call this again.
   std::list<PendingFree> completed;
   for (auto calls = pending_frees().begin(); calls != pending_frees().end();) {
+    if (calls->size() > 1 && calls->back().last_use->is_complete()) {
+      completed.splice(completed.end(), *calls);
+    }
     while (!calls->empty() && calls->front().last_use->is_complete()) {
       completed.splice(completed.end(), *calls, calls->begin());
     }

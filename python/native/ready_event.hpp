@@ -35,8 +35,8 @@ class ReadyEvent {
 
 using ReadyEventPtr = std::shared_ptr<const ReadyEvent>;
 
-// Both functions need the GIL. The first later call of either that finds `last_use` complete frees
-// the memory.
+// Both functions need the GIL. A later call of either that finds `last_use` complete frees the
+// memory.
 void free_after(ReadyEventPtr last_use, std::vector<KeepAlive> memory);
 void reclaim_memory();
 

@@ -13,6 +13,7 @@ from pixrush._job import Job
 from pixrush._native_contexts import (
     current_context,
     default_handle,
+    gpu_context,
     download_context,
     host_context,
     is_ordered,
@@ -39,7 +40,7 @@ class _OnDefaultContexts(SharedCalls):
 
     def _context_for(self, call: Call) -> _core.Context:
         if (gpu := call.gpu()) or call.takes_any_gpu:
-            return default_handle(gpu).native()
+            return gpu_context(gpu)
         return host_context(call.engine, call.has_stream or call.has_pinned())
 
     def _context_for_decode(self, call: Decode) -> _core.Context:

@@ -94,6 +94,11 @@ def current_context() -> _core.Context:
     return default_handle(None).native() if handle is None else handle._native
 
 
+def gpu_context(name: str | None) -> _core.Context:
+    """Returns `default_handle(name).native()` for a GPU, in fewer steps."""
+    return _handles[name]._native if name in _handles else default_handle(name).native()
+
+
 def host_context(engine: str, ordered: bool) -> _core.Context:
     """Returns the context for work from host memory to host memory.
 

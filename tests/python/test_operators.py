@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+import time
 import weakref
 
 import numpy as np
@@ -87,6 +88,7 @@ def test_an_input_may_be_dropped_at_once_and_is_freed_later(gpu):
     result = px.convert_color(foreign, "bgr")
     del foreign
     assert_array_equal(result.numpy(), SWAPPED[0])
+    time.sleep(0.001)  # Calls in quick succession do not all look for finished work.
     px.convert_color(result, "rgb").numpy()
     gc.collect()
     assert watch() is None

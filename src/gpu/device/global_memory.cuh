@@ -24,4 +24,19 @@ __device__ __forceinline__ T* global_at(size_t address) {
 #endif
 }
 
+// Loads four aligned floats if the condition holds. A branch in place of the predicate would keep
+// the loads after it from starting until this one has ended. No running kernel may write the
+// floats.
+__device__ __forceinline__ float4 load_or_zeros(const float* at, bool condition) {
+  float4 values{};
+#ifdef __CUDA_ARCH__
+  asm("{.reg .pred p; setp.ne.u32 p, %5, 0; @p ld.global.v4.f32 {%0, %1, %2, %3}, [%4];}"
+      : "+f"(values.x), "+f"(values.y), "+f"(values.z), "+f"(values.w)
+      : "l"(__cvta_generic_to_global(at)), "r"(static_cast<u32>(condition)));
+#else
+  values = condition ? *reinterpret_cast<const float4*>(at) : values;
+#endif
+  return values;
+}
+
 }  // namespace pixrush::gpu

@@ -131,8 +131,8 @@ MaskedPolicy masked_policy_for(Coverage coverage) {
 // `boxes` are those of the pass's coarse level.
 Strips strips_of(const std::vector<Box>& boxes, gpu::LaunchPlan& launches) {
   // Long strips read fewer rows twice, but small levels need short ones to fill the GPU.
-  const size_t kMaxRows = getenv("B_ROWS") ? atoi(getenv("B_ROWS")) : 24;
-  const size_t kWarpsPerMultiprocessor = getenv("B_WARPS") ? atoi(getenv("B_WARPS")) : 16;
+  constexpr size_t kMaxRows = 20;
+  constexpr size_t kWarpsPerMultiprocessor = 16;
   std::vector<u32> layers;
   size_t pixels = 0;
   for (const Box& coarse : boxes) {

@@ -142,7 +142,6 @@ class PatchMean {
   __device__ __forceinline__ void add_layer(u32 index, const CoarsePixels& canvas) {
     const Planes planes = coarse_.layers != nullptr ? coarse_.layers[index] : Planes{};
     const Source source(pass_, level_, index, x_);
-    const typename Source::Fetched rows[] = {source.fetch(pass_, y_), source.fetch(pass_, y_ + 1)};
     // All loads of a layer are in flight at once, although it may turn out to have no weight here.
     const int channels = Source::channels(pass_);
     CoarsePairs pairs[kColors] = {};
@@ -156,9 +155,9 @@ class PatchMean {
         }
       }
     }
+    const typename Source::Fetched rows[] = {source.fetch(pass_, y_), source.fetch(pass_, y_ + 1)};
     if constexpr (Source::kAreImages) {
-      if (pass_.knob != 0)
-        source.prefetch(y_ + kNextPartRows + static_cast<int>(threadIdx.x % kPatchHeight));
+      source.prefetch(y_ + kNextPartRows + static_cast<int>(threadIdx.x % kPatchHeight));
     }
     Patch<1> weights{{source.weights(rows[0]), source.weights(rows[1])}};
     if constexpr (Source::kAreImages) {

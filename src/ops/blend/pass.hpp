@@ -123,7 +123,6 @@ struct Pass {
   float max_value;  // The upper limit of an integer result.
   MaskedPolicy masked_policy;
   bool has_only_byte_masks;
-  int knob;
 
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool has_images() const { return fine.layers == nullptr; }
   [[nodiscard]] PIXRUSH_HOST_DEVICE bool is_coarsest() const { return coarse.layers == nullptr; }

@@ -186,7 +186,6 @@ Pass Plan::pass(int level, const u8* tables, float* memory) const {
   Pass result = settings_;
   result.layers = reinterpret_cast<const Layer*>(tables);
   result.memory = memory;
-  result.knob = getenv("B_NOPF") == nullptr;
   result.fine = level_at(level);
   result.coarse = level_at(level + 1);
   result.coarser = level_at(level + 2);

@@ -176,8 +176,8 @@ __device__ __forceinline__ Strip strip_of(const Strips& strips, const Box& box, 
 
 // The coarse level's coverage is not stored, since only the next reduction needs it.
 template <class Source>
-__global__ void __launch_bounds__(kThreads,
-                                  gpu::clamp_blocks_per_sm(kThreads, Source::kColors > 3 ? 3 : 4))
+__global__ void __launch_bounds__(
+    kThreads, gpu::clamp_blocks_per_sm(kThreads, Source::kAreImages&& Source::kColors <= 3 ? 4 : 3))
     reduce_strips(gpu::DependentLaunch start, const __grid_constant__ Pass pass,
                   const __grid_constant__ Strips strips, gpu::Workspace workspace) {
   constexpr int kColors = Source::kColors;

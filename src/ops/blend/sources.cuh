@@ -7,9 +7,17 @@
 
 namespace pixrush::ops::blend {
 
+struct RowRange {
+  int first;
+  int count;
+
+  [[nodiscard]] __device__ bool contains(int y) const { return is_in_range(y - first, count); }
+};
+
 // The source for the levels above 0. If kChannels is 0, it handles any channel count.
 template <int kChannels>
-struct FloatSource {
+class FloatSource {
+ public:
   static constexpr int kColors = kChannels > 0 ? kChannels : kMaxChannels;
   static constexpr bool kAreImages = false;
   static constexpr bool kAreFinite = false;
@@ -21,11 +29,15 @@ struct FloatSource {
     Quad<1> coverage;
   };
 
-  Planes planes;
-  int x;
-
-  __device__ FloatSource(const Pass& /*pass*/, const Level& level, u32 index, int column)
-      : planes(level.layers[index]), x(column) {}
+  // A column outside the layer has no rows.
+  __device__ __forceinline__ FloatSource(const Pass& pass, const Level& level, u32 index, int x) {
+    const Planes planes = level.layers[index];
+    const Box& box = planes.box;
+    const bool is_inside = is_in_range(x - box.left, box.width());
+    first_ = gpu::assume_global(pass.in_layer(planes, is_inside ? x : box.left, box.top));
+    width_ = box.width();
+    rows_ = {box.top, is_inside ? box.height() : 0};
+  }
   __device__ static int channels(const Pass& pass) {
     return kChannels > 0 ? kChannels : pass.channels;
   }
@@ -36,22 +48,20 @@ struct FloatSource {
   // Starts the loads of four pixels, which are zeros outside the box. The compiler drops the loads
   // of the planes that are not used.
   [[nodiscard]] __device__ __forceinline__ Fetched fetch(const Pass& pass, int y) const {
-    Fetched row{};
-    if (planes.box.intersects({x, y, x + kPatchWidth, y + 1})) {
-      const float* at = pass.in_layer(planes, x, y);
-      const auto load = [&](float(&values)[kPatchWidth], int plane) {
-        const float4 loaded =
-            *gpu::assume_global(reinterpret_cast<const float4*>(at + plane * planes.box.width()));
-        memcpy(values, &loaded, sizeof loaded);
-      };
-      load(row.weights.of[0], channels(pass));
-      load(row.coverage.of[0], channels(pass) + 1);
+    const bool is_inside = rows_.contains(y);
+    const u32 row_floats = (channels(pass) + kExtraPlanes) * width_;
+    const float* at =
+        first_ + size_t{static_cast<u32>(is_inside ? y - rows_.first : 0)} * row_floats;
+    const auto load = [&](float(&values)[kPatchWidth], u32 plane, bool exists) {
+      const float4 loaded = gpu::load_or_zeros(at + size_t{plane} * width_, is_inside && exists);
+      memcpy(values, &loaded, sizeof loaded);
+    };
+    Fetched row;
+    load(row.weights.of[0], channels(pass), true);
+    load(row.coverage.of[0], channels(pass) + 1, true);
 #pragma unroll
-      for (int c = 0; c < kColors; ++c) {
-        if (c < channels(pass)) {
-          load(row.colors.of[c], c);
-        }
-      }
+    for (int c = 0; c < kColors; ++c) {
+      load(row.colors.of[c], c, c < channels(pass));
     }
     return row;
   }
@@ -68,13 +78,11 @@ struct FloatSource {
       }
     }
   }
-};
 
-struct RowRange {
-  int first;
-  int count;
-
-  [[nodiscard]] __device__ bool contains(int y) const { return is_in_range(y - first, count); }
+ private:
+  const float* first_;
+  u32 width_;
+  RowRange rows_;
 };
 
 // Returns the rows of a layer in which the words around the quad at `x` lie within the images.

@@ -80,7 +80,7 @@ struct LaunchGroup {
   void choose_strip_rows(size_t wave_blocks, int max_rows, size_t repeats) {
     constexpr int kMinRows = 6;
     // With fewer blocks, too many warps of an image's last block are idle.
-    const double kMinBlocksPerImage = getenv("F_MIN") ? atof(getenv("F_MIN")) : 4;
+    constexpr double kMinBlocksPerImage = 6;
     double rows = 0;
     for (const FilterJob& job : jobs) {
       rows += static_cast<double>(tiles_per_row(job) * repeats) * job.height;

@@ -6,6 +6,7 @@
 #include "ops/image_ref.hpp"
 #include "ops/resize/tensor.hpp"
 #include "ops/resize/window.hpp"
+#include "pixrush/operators.hpp"
 #include "pixrush/options.hpp"
 
 namespace pixrush::ops::resize {
@@ -93,6 +94,14 @@ struct FloatPass {
   bool normalizes;
   bool flips;
 };
+
+constexpr int kThreadPixels = 4;
+
+// Returns the grid of threads that makes an image.
+PIXRUSH_HOST_DEVICE Size float_pass_threads(const ImageRef& out, bool is_horizontal) {
+  const auto parts = [](int count) { return (count - 1) / kThreadPixels + 1; };
+  return is_horizontal ? Size{out.width, parts(out.height)} : Size{parts(out.width), out.height};
+}
 
 struct FloatLaunch {
   gpu::BatchParams<FloatPass> passes;

@@ -175,11 +175,15 @@ void Plan::finish() {
   }
   for (const auto& [key, passes] : float_passes_) {
     const auto [stage, dtype, channels] = key;
-    const auto blocks_of = [](const FloatPass& pass) { return blocks_for_pixels(pass.out); };
+    const bool is_horizontal = stage == Stage::horizontal;
+    const auto blocks_of = [is_horizontal](const FloatPass& pass) {
+      const Size threads = float_pass_threads(pass.out, is_horizontal);
+      return blocks_for(static_cast<size_t>(threads.width) * threads.height, kThreads);
+    };
     launches_->then(std::bind_front(
-        resample_floats, FloatLaunch{launches_->batch_params(passes, blocks_of, repeats_),
-                                     normalization_.value_or(Normalization{}), dtype, channels,
-                                     stage == Stage::horizontal}));
+        resample_floats,
+        FloatLaunch{launches_->batch_params(passes, blocks_of, repeats_),
+                    normalization_.value_or(Normalization{}), dtype, channels, is_horizontal}));
   }
   if (!pad_jobs_.empty()) {
     const auto blocks_of = [](const PadJob& job) { return blocks_for_pixels(job.canvas); };

@@ -1,4 +1,5 @@
 // A resampling pass on all samples but 8-bit ones. It adds the taps in the CPU engine's order.
+#include "gpu/device/dependent_launch.cuh"
 #include "ops/resize/job.hpp"
 #include "ops/resize/store_sample.cuh"
 #include "ops/samples.hpp"
@@ -23,17 +24,6 @@ struct Pixel {
 };
 
 template <class Sample, int kChannels>
-__device__ __forceinline__ Pixel<kChannels> load(const u8* at, const FloatPass& pass) {
-  Pixel<kChannels> pixel;
-#pragma unroll
-  for (int c = 0; c < kChannels; ++c) {
-    pixel.of[c] = to_float(*reinterpret_cast<const Sample*>(pass.in.in_channel(at, c)));
-  }
-  pixel.with_alpha_if(pass.premultiplies, [](float a, float b) { return premultiplied(a, b); });
-  return pixel;
-}
-
-template <class Sample, int kChannels>
 __device__ __forceinline__ void store(const Pixel<kChannels>& pixel, u8* at, const FloatPass& pass,
                                       const Normalization& normalization) {
 #pragma unroll
@@ -56,65 +46,122 @@ struct alignas(16) QuadWeights {
   float of[kQuadSamples];
 };
 
-// One thread computes one output pixel.
+// The outputs of a thread, which all have the same weights.
 template <class Sample, int kChannels>
-__global__ void __launch_bounds__(kThreads)
-    resample_pixels(const __grid_constant__ FloatLaunch launch, gpu::Workspace workspace) {
+struct Outputs {
+  Pixel<kChannels> sums[kThreadPixels];
+  const u8* first_taps[kThreadPixels];
+
+  // The strides are from tap to tap and from channel to channel. Constant ones save most of the
+  // arithmetic on addresses.
+  __device__ __forceinline__ void add_taps(const QuadWeights* quad, int quad_stride, int count,
+                                           size_t tap_bytes, size_t channel_bytes,
+                                           bool premultiplies) {
+#pragma unroll 1
+    for (; count > 0; count -= kQuadSamples, quad += quad_stride) {
+      const QuadWeights weights = *quad;
+#pragma unroll
+      for (int i = 0; i < kThreadPixels; ++i) {
+#pragma unroll
+        for (int tap = 0; tap < kQuadSamples; ++tap) {
+          // A tap past the last adds -0, which changes no sum.
+          const bool exists = tap == 0 || tap < count;
+          Pixel<kChannels> pixel;
+#pragma unroll
+          for (int c = 0; c < kChannels; ++c) {
+            const u8* at =
+                first_taps[i] + static_cast<std::ptrdiff_t>(tap * tap_bytes + c * channel_bytes);
+            pixel.of[c] = to_float(exists ? *reinterpret_cast<const Sample*>(at) : Sample{});
+          }
+          pixel.with_alpha_if(premultiplies, [](float a, float b) { return premultiplied(a, b); });
+#pragma unroll
+          for (int c = 0; c < kChannels; ++c) {
+            sums[i].of[c] += pixel.of[c] * (exists ? weights.of[tap] : -0.0F);
+          }
+        }
+        first_taps[i] += kQuadSamples * tap_bytes;
+      }
+    }
+  }
+};
+
+template <int kChannels>
+__device__ __forceinline__ void store_as(DType dtype, const Pixel<kChannels>& pixel, u8* to,
+                                         const FloatPass& pass,
+                                         const Normalization& normalization) {
+  switch (dtype) {
+    case DType::uint8:
+      return store<u8>(pixel, to, pass, normalization);
+    case DType::uint16:
+      return store<u16>(pixel, to, pass, normalization);
+    case DType::int16:
+      return store<i16>(pixel, to, pass, normalization);
+    case DType::float16:
+      return store<Half>(pixel, to, pass, normalization);
+    default:
+      return store<float>(pixel, to, pass, normalization);
+  }
+}
+
+// A thread computes kThreadPixels pixels: of one column in a horizontal pass, and otherwise of one
+// row.
+template <class Sample, int kChannels>
+__global__ void __launch_bounds__(kThreads, gpu::clamp_blocks_per_sm(kThreads, 5))
+    resample_pixels(gpu::DependentLaunch start, const __grid_constant__ FloatLaunch launch,
+                    gpu::Workspace workspace) {
+  start.wait();
   const auto [pass, block, repeat] = launch.passes.locate_repeated(workspace, blockIdx.x);
   const bool is_horizontal = launch.is_horizontal;
   const Rows in = pass.in.resolve(workspace, repeat);
   const Rows out = pass.out.resolve(workspace, repeat);
+  const Size threads = float_pass_threads(pass.out, is_horizontal);
   const u32 thread = block * kThreads + threadIdx.x;
-  if (thread / out.width >= static_cast<u32>(out.height)) {
+  if (thread / threads.width >= static_cast<u32>(threads.height)) {
     return;
   }
-  const auto x = static_cast<int>(thread % out.width);
-  const auto y = static_cast<int>(thread / out.width);
+  const auto x = static_cast<int>(thread % threads.width);
+  const auto y = static_cast<int>(thread / threads.width);
+  const auto column_of = [&](int i) -> u32 {
+    return is_horizontal ? x : x + i * static_cast<u32>(threads.width);
+  };
+  const auto row_of = [&](int i) -> u32 { return is_horizontal ? y * u32{kThreadPixels} + i : y; };
   const size_t pixel_bytes = pass.in.pixel_stride_bytes;
-  const size_t step_bytes = is_horizontal ? pixel_bytes : in.pitch_bytes;
   const Taps taps = workspace[pass.taps][is_horizontal ? x : y];
-  const auto* quad =
-      reinterpret_cast<const QuadWeights*>(workspace[pass.weights]) + (is_horizontal ? x : y);
-  const u8* at = (is_horizontal ? in.row(y) : in.data + x * pixel_bytes) + taps.first * step_bytes;
-  Pixel<kChannels> sum;
+  Outputs<Sample, kChannels> outputs;
 #pragma unroll
-  for (float& each : sum.of) {
-    each = -0.0F;  // Starting from -0 keeps the sign of a zero.
-  }
-#pragma unroll 1
-  for (int remaining = taps.count; remaining > 0; remaining -= kQuadSamples) {
-    const QuadWeights weights = *quad;
-    quad += is_horizontal ? out.width : out.height;
+  for (int i = 0; i < kThreadPixels; ++i) {
+    // An output past the image's edge repeats the last, and is not stored.
+    outputs.first_taps[i] =
+        is_horizontal ? in.row(min(row_of(i), out.height - 1U)) + taps.first * pixel_bytes
+                      : in.row(taps.first) + min(column_of(i), out.width - 1U) * pixel_bytes;
 #pragma unroll
-    for (int tap = 0; tap < kQuadSamples; ++tap, at += step_bytes) {
-      if (tap < remaining) {
-        const Pixel<kChannels> pixel = load<Sample, kChannels>(at, pass);
-#pragma unroll
-        for (int c = 0; c < kChannels; ++c) {
-          sum.of[c] += pixel.of[c] * weights.of[tap];
-        }
-      }
+    for (float& sum : outputs.sums[i].of) {
+      sum = -0.0F;  // Starting from -0 keeps the sign of a zero.
     }
   }
-  sum.with_alpha_if(pass.unpremultiplies, [](float a, float b) { return unpremultiplied(a, b); });
-  u8* const to = out.row(y) + static_cast<size_t>(pass.flips ? out.width - 1 - x : x) *
-                                  pass.out.pixel_stride_bytes;
-  switch (pass.out_dtype) {
-    case DType::uint8:
-      store<u8>(sum, to, pass, launch.normalization);
-      break;
-    case DType::uint16:
-      store<u16>(sum, to, pass, launch.normalization);
-      break;
-    case DType::int16:
-      store<i16>(sum, to, pass, launch.normalization);
-      break;
-    case DType::float16:
-      store<Half>(sum, to, pass, launch.normalization);
-      break;
-    default:
-      store<float>(sum, to, pass, launch.normalization);
-      break;
+  const auto* quad =
+      reinterpret_cast<const QuadWeights*>(workspace[pass.weights]) + (is_horizontal ? x : y);
+  if (!pass.in.is_interleaved(kChannels, sizeof(Sample))) {
+    outputs.add_taps(quad, is_horizontal ? out.width : out.height, taps.count,
+                     is_horizontal ? pixel_bytes : in.pitch_bytes, pass.in.channel_stride_bytes,
+                     pass.premultiplies);
+  } else if (is_horizontal) {
+    outputs.add_taps(quad, out.width, taps.count, kChannels * sizeof(Sample), sizeof(Sample),
+                     pass.premultiplies);
+  } else {
+    outputs.add_taps(quad, out.height, taps.count, in.pitch_bytes, sizeof(Sample),
+                     pass.premultiplies);
+  }
+#pragma unroll
+  for (int i = 0; i < kThreadPixels; ++i) {
+    if (column_of(i) < static_cast<u32>(out.width) && row_of(i) < static_cast<u32>(out.height)) {
+      Pixel<kChannels>& sum = outputs.sums[i];
+      sum.with_alpha_if(pass.unpremultiplies,
+                        [](float a, float b) { return unpremultiplied(a, b); });
+      const size_t column = pass.flips ? out.width - 1 - column_of(i) : column_of(i);
+      store_as(pass.out_dtype, sum, out.row(row_of(i)) + column * pass.out.pixel_stride_bytes, pass,
+               launch.normalization);
+    }
   }
 }
 
@@ -128,8 +175,9 @@ auto kernel_for(int channels) {
 void resample_floats(const FloatLaunch& launch, gpu::Workspace workspace, Stream stream) {
   using namespace resample_floats_kernel;
   with_sample_type(launch.in_dtype, [&](auto sample) {
-    gpu::launch(kernel_for<decltype(sample)>(launch.channels),
-                gpu::user_stream_grid(launch.passes.blocks, kThreads), stream, launch, workspace);
+    gpu::launch_dependent(kernel_for<decltype(sample)>(launch.channels),
+                          gpu::user_stream_grid(launch.passes.blocks, kThreads), stream, launch,
+                          workspace);
   });
 }
 
