@@ -26,7 +26,15 @@ BLENDS = {
     "blend/uhd/allocations": "With waits and allocations",
 }
 
-RIVALS = ("nvJPEG", "nvImageCodec", "DALI", "OpenCV", "torchvision", "NPP")
+# The name of each rival, by the start of its rows' `impl`.
+RIVALS = {
+    "nvjpeg": "nvJPEG",
+    "nvimgcodec": "nvImageCodec",
+    "dali": "DALI",
+    "opencv": "OpenCV",
+    "torchvision": "torchvision",
+    "npp": "NPP",
+}
 
 Row = dict[str, Any]
 
@@ -63,16 +71,13 @@ class Results:
         row = self.best(case, "pixrush")
         return f"{row['per_second'] / row['limit_per_second']:.0%} of {row['limit']}"
 
-    def rival_of(self, case: str) -> str | None:
-        return next((name for name in RIVALS if case in self.cases(name.lower())), None)
-
     def beside_rival(self, case: str) -> list[str]:
         """Returns pixrush's rate, the rival's name and rate, and their ratio."""
         ours = self.rate(case, "pixrush")
-        if (rival := self.rival_of(case)) is None:
-            return [ours, "", ""]
-        impl = rival.lower()
-        return [ours, f"{rival}: {self.rate(case, impl)}", f"{self.ratio(case, impl):.1f}"]
+        for impl, name in RIVALS.items():
+            if case in self.cases(impl):
+                return [ours, f"{name}: {self.rate(case, impl)}", f"{self.ratio(case, impl):.1f}"]
+        return [ours, "", ""]
 
     def ratio(self, case: str, rival: str) -> float:
         return float(

@@ -1,6 +1,7 @@
 // Tests the device primitives from which the kernels are built.
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "core/samples.hpp"
@@ -116,6 +117,25 @@ TEST_F(Primitives, PackedConversionsRoundToEvenAndSaturate) {
   EXPECT_EQ(lanes[0].rounded_bytes, 0x0200FFFF);
   EXPECT_EQ(lanes[1].rounded_halves, 0x0001FC00);
   EXPECT_EQ(lanes[1].rounded_bytes, 0xFE000000);
+}
+
+TEST_F(Primitives, AQuotientOfModerateNumbersIsCorrectlyRounded) {
+  const std::span<LaneCase> lanes = array<LaneCase>(32);
+  const auto number = [&] {
+    return std::ldexp(static_cast<float>(random_.between(1, (1 << 24) - 1)),
+                      random_.between(-60, 10));
+  };
+  for (int round = 0; round < 50 * thoroughness(); ++round) {
+    for (LaneCase& lane : lanes) {
+      lane.values[0] = random_.one_in(20) ? 0 : number();
+      lane.values[1] = number();
+    }
+    run_lanes(lanes.data(), stream_.get());
+    stream_.drain();
+    for (const LaneCase& lane : lanes) {
+      ASSERT_EQ(lane.quotient, lane.values[0] / lane.values[1]);
+    }
+  }
 }
 
 TEST_F(Primitives, APartialChunkCopyIsPaddedWithZeros) {

@@ -64,6 +64,7 @@ __global__ void lanes(LaneCase* cases) {
   item.rounded_halves = gpu::round_to_halves(item.values[0], item.values[1]);
   item.rounded_bytes =
       gpu::round_to_bytes(item.values[0], item.values[1], item.values[2], item.values[3]);
+  item.quotient = gpu::divide_moderate(item.values[0], item.values[1]);
 }
 
 struct Chunks {

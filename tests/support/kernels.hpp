@@ -34,6 +34,7 @@ struct LaneCase {
   int signed_dot;
   u32 rounded_halves;
   u32 rounded_bytes;
+  float quotient;  // The quotient of the first two values.
 };
 void run_lanes(LaneCase* cases, Stream stream);
 
