@@ -88,7 +88,8 @@ void OperatorCall::add_output(nb::handle out, size_t count, bool single) {
       out, !single, ImageArgument::Description{{}, false, true, named_stream_});
   if (argument.size() != count) {
     fail(ErrorKind::invalid_argument, "there are ", argument.size(), " outputs for ", count,
-         " images");
+         " images",
+         argument.has_arrays() && !single ? "; the first axis of an array counts its images" : "");
   }
   outputs_.images.push_back(&argument);
 }

@@ -6,6 +6,26 @@
 #include "pixel/plane_views.hpp"
 
 namespace pixrush {
+namespace {
+
+// `second` does not start before `first`. Outputs may lie among each other, as the tiles of a
+// canvas do, so only views with one start or with rows of one pitch can be judged.
+bool is_known_to_overlap(const ImageView& first, const ImageView& second) {
+  const size_t distance =
+      reinterpret_cast<size_t>(second.data) - reinterpret_cast<size_t>(first.data);
+  if (first.pitch_bytes != second.pitch_bytes || first.pitch_bytes <= 0 ||
+      !has_interleaved_rows(first) || !has_interleaved_rows(second)) {
+    return distance == 0;
+  }
+  const auto pitch_bytes = static_cast<size_t>(first.pitch_bytes);
+  const size_t row = distance / pitch_bytes;
+  const size_t column = distance % pitch_bytes;
+  const bool reaches_next_row = column + second.row_bytes() > pitch_bytes;
+  return (column < first.row_bytes() && std::cmp_less(row, first.height)) ||
+         (reaches_next_row && std::cmp_less(row + 1, first.height));
+}
+
+}  // namespace
 
 // A kernel that accessed the wrong kind of memory would break CUDA for the whole process.
 MemoryKind ViewLocator::operator()(const ImageView& view, std::string_view role, size_t index) {
@@ -70,10 +90,11 @@ std::vector<MemoryKind> locate_outputs(const gpu::Resources& resources,
     }
   }
   std::ranges::sort(starts);
-  const auto duplicate =
-      std::ranges::adjacent_find(starts, {}, &std::pair<const void*, size_t>::first);
+  const auto duplicate = std::ranges::adjacent_find(starts, [&](const auto& a, const auto& b) {
+    return is_known_to_overlap(out[a.second], out[b.second]);
+  });
   if (duplicate != starts.end()) {
-    fail(ErrorKind::invalid_argument, "output ", duplicate[1].second,
+    fail(ErrorKind::invalid_argument, "output ", std::max(duplicate[0].second, duplicate[1].second),
          " is in the place of an earlier one");
   }
   return kinds;

@@ -54,9 +54,8 @@ def read(name):
     return dataset, frames
 
 
-def pillows(frame, mode=None):
+def pillows(frame):
     with Image.open(io.BytesIO(frame)) as image:
-        image.draft(mode, None)
         return np.array(image)
 
 
@@ -100,7 +99,9 @@ def test_lossless_ycbcr_stays_so(run):
     run()
     dataset, frames = read("a.dcm")
     assert dataset.PhotometricInterpretation == "YBR_FULL"
-    assert_array_equal(pillows(frames[0], "YCbCr"), samples)
+    # Pillow gives the stored samples of a lossless file only if no segment calls them YCbCr.
+    after_adobe = frames[0][frames[0].index(b"Adobe") + 12 :]
+    assert_array_equal(pillows(frames[0][:2] + after_adobe), samples)
 
 
 def test_a_cut_frame_or_another_syntax_writes_nothing(run, photo):

@@ -74,6 +74,16 @@ def test_an_array_on_the_gpu_gives_what_its_images_give_alone(gpu, picked):
         assert_array_equal(out.numpy(), expected)
 
 
+def test_outputs_may_lie_side_by_side_but_not_over_each_other():
+    canvas = np.zeros((9, 46, 3), np.uint8)
+    px.convert_color(PIXELS, "bgr", out=[canvas[:, :23], canvas[:, 23:]])
+    assert_array_equal(canvas, np.hstack(list(SWAPPED)))
+    taller = np.zeros((12, 46, 3), np.uint8)
+    for second in (taller[:9, 22:45], taller[3:, 1:24], taller[1:10, :23]):
+        with pytest.raises(px.Error, match="output 1 is in the place of an earlier one"):
+            px.convert_color(PIXELS, "bgr", out=[taller[:9, 5:28], second])
+
+
 def test_a_failed_entry_is_passed_on(device, photo):
     batch = px.decode([b"junk", photo[0]], on_error="keep", device=device)
     result = px.convert_color(batch, "bgr")

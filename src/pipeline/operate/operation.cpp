@@ -220,7 +220,8 @@ void Operation::take_callers_outputs() {
           check_output_shape(made->view(), images[i]);
           pixel::check_plane_strides(images[i], made->mode());
         })) {
-      throw Error(*mismatch, i, concat("output ", i));
+      const size_t index = i * out_.stack_count;
+      throw Error(*mismatch, index, concat("output ", index));
     }
     out_.views[i] = images[i];
   }
