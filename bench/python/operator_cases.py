@@ -117,7 +117,8 @@ def rows_of(name: str, case: Case, seconds: float) -> Iterator[Row]:
     wrapped = [
         (cvcuda.as_tensor(out, "NHWC"), cvcuda.as_tensor(images, "NHWC")) for images, out in pairs
     ]
-    contenders = [("pixrush", "out=", partial(case.ours, px), pairs, 0.0)]
+    ours: Callable[[Any, Any], Any] = partial(case.ours, px)
+    contenders = [("pixrush", "out=", ours, pairs, 0.0)]
     contenders += [
         ("cv-cuda", setup, call, wrapped, MAX_RIVAL_ERROR_LEVELS)
         for setup, call in case.rivals.items()

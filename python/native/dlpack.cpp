@@ -76,7 +76,7 @@ const ExchangeApi* exchange_api_of(nb::handle object) {
   }
   const ExchangeApi* api = find_exchange_api(type);
   const nb::object dropped = nb::steal(recent.back().first);
-  std::shift_right(recent.begin(), recent.end(), 1);
+  std::ranges::rotate(recent, recent.end() - 1);
   recent.front() = {type.inc_ref(), api};
   return api;
 }

@@ -215,9 +215,10 @@ void ImageArgument::add_array(Array array, bool stacked, const Description& desc
     throw_bad_dtype(std::string(to_string(array.dtype)));
   }
   const size_t first = stacked ? 1 : 0;
+  const char* role = description.is_output ? "output " : "image ";
   const auto fail_shape = [&](std::string_view reason) {
-    fail(ErrorKind::invalid_argument, description.is_output ? "output " : "image ", size(),
-         " has the shape ", shape_text(array.shape), reason);
+    fail(ErrorKind::invalid_argument, role, size(), " has the shape ", shape_text(array.shape),
+         reason);
   };
   if (array.shape.size() < first + 2 || array.shape.size() > first + 3) {
     fail_shape(stacked ? ", and a batch is N x height x width, with or without channels"

@@ -180,6 +180,7 @@ AnyList OperatorCall::wrap(Pyramid pyramid) {
 }
 
 ImageHandle OperatorCall::wrap(const Image& image) {
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): The one entry has an image.
   return run().wrap(Batch({image}, {})).handle(0).value();
 }
 

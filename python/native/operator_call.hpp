@@ -39,6 +39,7 @@ class OperatorCall {
   void start(nb::handle owner, bool takes_stacks);
   // Adds the images and `out`, and starts an operator that makes one image of each.
   void start_per_image(nb::handle owner, nb::handle images, nb::handle mode, bool takes_stacks);
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): value() throws before start().
   Run& run() { return run_.value(); }
 
   // Runs a method of the context with the arguments and the run's options, and wraps its result.

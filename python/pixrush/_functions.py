@@ -13,8 +13,8 @@ from pixrush._job import Job
 from pixrush._native_contexts import (
     current_context,
     default_handle,
-    gpu_context,
     download_context,
+    gpu_context,
     host_context,
     is_ordered,
 )

@@ -1,9 +1,11 @@
 """The CPU engine's filters, and OpenCV's, on 4K images of noise."""
 
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 import pixrush as px
 
@@ -12,7 +14,7 @@ from . import Calls
 
 def cases(context: px.Context) -> dict[str, Calls]:
     random = np.random.default_rng(1)
-    images = {
+    images: dict[str, NDArray[Any]] = {
         "f32": random.random((2160, 3840, 1), np.float32),
         "u8c3": random.integers(0, 256, (2160, 3840, 3), np.uint8),
     }

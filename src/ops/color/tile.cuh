@@ -171,7 +171,7 @@ class TileReader {
         return image_.template plane_sample<Sample>(channel, x, y_);
       }
     }
-    const Sample* row = image_.in.template row<const Sample>(y_);
+    const auto* row = image_.in.template row<const Sample>(y_);
     return job_.in.channel_bytes == 0
                ? row[static_cast<size_t>(x) * kChannels + channel]
                : row[channel * (job_.in.channel_bytes / static_cast<int>(sizeof(Sample))) + x];

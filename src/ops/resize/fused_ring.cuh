@@ -96,7 +96,7 @@ class RowRing {
     const bool is_before = kAlignment > gpu::kChunkBytes && shift >= first_byte + gpu::kChunkBytes;
 #pragma unroll
     for (int at = 0; at < kMaxRowBytes; at += kStrideBytes) {
-      gpu::copy_chunk_async_if<kShape.copies_through_l1>(at < end && !(at == 0 && is_before),
+      gpu::copy_chunk_async_if<kShape.copies_through_l1>(at < end && (at > 0 || !is_before),
                                                          to + at, from + at);
     }
     if (row_ - unguarded_rows_ < rows_ - unguarded_rows_) {

@@ -28,7 +28,7 @@ __device__ __forceinline__ void store(const Pixel<kChannels>& pixel, u8* at, con
                                       const Normalization& normalization) {
 #pragma unroll
   for (int c = 0; c < kChannels; ++c) {
-    const Sample sample =
+    const auto sample =
         from_float<Sample>(pixel.of[c] > pass.max_value ? pass.max_value : pixel.of[c]);
     if constexpr (std::is_unsigned_v<Sample>) {
       if (pass.normalizes) {
@@ -126,7 +126,8 @@ __global__ void __launch_bounds__(kThreads, gpu::clamp_blocks_per_sm(kThreads, 5
   };
   const auto row_of = [&](int i) -> u32 { return is_horizontal ? y * u32{kThreadPixels} + i : y; };
   const size_t pixel_bytes = pass.in.pixel_stride_bytes;
-  const Taps taps = workspace[pass.taps][is_horizontal ? x : y];
+  const int output = is_horizontal ? x : y;
+  const Taps taps = workspace[pass.taps][output];
   Outputs<Sample, kChannels> outputs;
 #pragma unroll
   for (int i = 0; i < kThreadPixels; ++i) {
@@ -139,8 +140,7 @@ __global__ void __launch_bounds__(kThreads, gpu::clamp_blocks_per_sm(kThreads, 5
       sum = -0.0F;  // Starting from -0 keeps the sign of a zero.
     }
   }
-  const auto* quad =
-      reinterpret_cast<const QuadWeights*>(workspace[pass.weights]) + (is_horizontal ? x : y);
+  const auto* quad = reinterpret_cast<const QuadWeights*>(workspace[pass.weights]) + output;
   if (!pass.in.is_interleaved(kChannels, sizeof(Sample))) {
     outputs.add_taps(quad, is_horizontal ? out.width : out.height, taps.count,
                      is_horizontal ? pixel_bytes : in.pitch_bytes, pass.in.channel_stride_bytes,

@@ -43,10 +43,10 @@ struct Window {
   // These two bound the positions [from, to), which may pass the last one. If `flips`, position 0
   // has the last output.
   [[nodiscard]] PIXRUSH_HOST_DEVICE int first_of(int from, int to, bool flips) const {
-    return first(flips ? (to < count ? count - to : 0) : from);
+    return first(flips ? count - clamp_to(to, count) : from);
   }
   [[nodiscard]] PIXRUSH_HOST_DEVICE int end_of(int from, int to, bool flips) const {
-    return end((flips ? count - from : (to < count ? to : count)) - 1);
+    return end((flips ? count - from : clamp_to(to, count)) - 1);
   }
 
   // Returns the most samples that this many neighbouring outputs cover.
