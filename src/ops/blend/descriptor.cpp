@@ -4,7 +4,7 @@ namespace pixrush::ops::blend {
 namespace {
 
 constexpr TaskSpec kTask{
-    "blend", TaskKind::operate, {0.67e-6, 0.35e-6, 3.5e-9}, {6.7e-6, 0.99e-6, 7.4e-12}};
+    "blend", TaskKind::operate, {0.67e-6, 0.35e-6, 3.5e-9}, {4.4e-6, 1.2e-6, 6.5e-12}};
 
 }  // namespace
 

@@ -4,7 +4,7 @@ namespace pixrush::ops::color {
 namespace {
 
 constexpr TaskSpec kTask{
-    "color", TaskKind::operate, {0.93e-6, 0.31e-6, 1.4e-10}, {14e-6, 0.6e-6, 1.6e-12}};
+    "color", TaskKind::operate, {0.93e-6, 0.31e-6, 1.4e-10}, {4.3e-6, 0.1e-6, 4.8e-13}};
 
 // A job converts grey images to RGB, and all others to grey.
 ImageView result_of(const Job& /*job*/, const ImageView& image) {

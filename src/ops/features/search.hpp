@@ -118,6 +118,7 @@ struct SearchCounters {
   u32 best_score;  // The bits of a float.
   u32 candidates;
   u32 survivors;      // The number of candidates that suppress_candidates() has kept.
+  u32 needs_retry;    // Whether a tile has given up in the first launch of suppress_candidates().
   u32 has_undecided;  // If this is 0, no two survivors are too close.
   u32 num_tracked;    // The number of a tracker's surviving points, which come first in the result.
 };

@@ -2,8 +2,9 @@
 // candidate is accepted once all its stronger neighbours are rejected, and rejected once one of
 // them is accepted. A block learns the decisions of the adjacent tiles from their keys.
 //
-// No block depends on another's progress: it gives up after a while, and leaves its remaining
-// candidates to select_corners(). So does a block that has too many candidates around it.
+// No block depends on another's progress: it gives up after a while, since its neighbours may not
+// have started. A second launch finishes those few tiles. Candidates that are undecided even then,
+// or that have too many others around them, are left to select_corners().
 #include "gpu/device/block.cuh"
 #include "gpu/device/dependent_launch.cuh"
 #include "ops/features/search.hpp"
@@ -205,26 +206,38 @@ __device__ __forceinline__ void keep_survivors(const Search& search, u64 key, u6
 // A block has one tile, and a thread has one candidate at a time.
 __global__ void __launch_bounds__(kThreads, gpu::clamp_blocks_per_sm(kThreads, 9))
     suppress_tiles(gpu::DependentLaunch start, const __grid_constant__ Searches batch,
-                   CornerSettings settings, gpu::Workspace workspace) {
+                   CornerSettings settings, bool is_retry, gpu::Workspace workspace) {
   start.wait();
   const auto [search, tile] = batch.locate(workspace, blockIdx.x);
   const TileKeys own = workspace[search.tile_keys][tile];
-  const SearchCounters* counters = workspace[search.counters];
+  SearchCounters* counters = workspace[search.counters];
+  const int max_offset = settings.min_distance.max_offset;
+  const bool can_decide = max_offset > 0 && max_offset <= kMaxOffset && own.count <= kThreads;
+  if (is_retry && !(can_decide && counters->needs_retry != 0)) {
+    return;
+  }
   const float threshold = __uint_as_float(counters->best_score) * settings.quality;
   const bool has_mask = counters->num_tracked > 0;
   const ExclusionMask mask = search.mask_in(workspace);
-  const int max_offset = settings.min_distance.max_offset;
   for (u32 i = threadIdx.x; i < round_up(own.count, kThreads); i += kThreads) {
-    const u64 key = i < own.count ? search.key_buffer(1, workspace)[own.first + i] : 0;
+    const u64 stored = i < own.count ? search.key_buffer(1, workspace)[own.first + i] : 0;
+    const u64 key = stored & ~kDecisionBits;
     const Pixel pixel = pixel_of(key, mask.width);
-    u64 decision = max_offset == 0 ? kAcceptedBit : 0;
+    u64 decision = max_offset == 0 ? kAcceptedBit : stored & kDecisionBits;
     if (score_of(key) <= threshold ||
         (has_mask && (*mask.word_of(pixel.x, pixel.y) >> pixel.x % 32 & 1) != 0)) {
       decision = kRejectedBit;
     }
-    if (max_offset > 0 && max_offset <= kMaxOffset && own.count <= kThreads) {
+    if (can_decide) {
+      if (is_retry && __syncthreads_or(decision == 0) == 0) {
+        return;  // The first launch has kept this tile's survivors.
+      }
       decision = Neighborhood(search, tile, max_offset, workspace)
                      .decide(key, decision, static_cast<int>(settings.min_distance.min_squared));
+      if (!is_retry && __syncthreads_or(decision == 0) != 0) {
+        counters->needs_retry = 1;
+        return;
+      }
     }
     keep_survivors(search, key, decision, workspace);
   }
@@ -234,8 +247,13 @@ __global__ void __launch_bounds__(kThreads, gpu::clamp_blocks_per_sm(kThreads, 9
 
 void suppress_candidates(const SearchLaunch& params, gpu::Workspace workspace, Stream stream) {
   using namespace suppress_kernel;
-  gpu::launch_dependent(suppress_tiles, gpu::user_stream_grid(params.tiles.blocks, kThreads),
-                        stream, params.tiles, params.settings, workspace);
+  gpu::Grid grid = gpu::user_stream_grid(params.tiles.blocks, kThreads);
+  for (const bool is_retry : {false, true}) {
+    // The first launch's blocks wait for each other, so they get the whole GPU and start together.
+    grid.may_overlap = is_retry;
+    gpu::launch_dependent(suppress_tiles, grid, stream, params.tiles, params.settings, is_retry,
+                          workspace);
+  }
 }
 
 }  // namespace pixrush::ops::features

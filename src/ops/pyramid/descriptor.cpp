@@ -6,11 +6,11 @@ namespace {
 constexpr TaskSpec kStepTask{"pyramid_step",
                              TaskKind::operate,
                              {1.5e-6, 2.0e-6, 9.2e-11, 3.1e-10},
-                             {14e-6, 0.48e-6, 3.5e-13, 3.6e-13}};
+                             {7.2e-6, 0.1e-6, 5.4e-13, 2.9e-13}};
 constexpr TaskSpec kPyramidTask{"pyramid",
                                 TaskKind::operate,
                                 {0.26e-6, 3.6e-6, 4.4e-10, 4.4e-10},
-                                {8.8e-6, 0.41e-6, 2.9e-12, 2.0e-12}};
+                                {9.6e-6, 0.08e-6, 3.3e-12, 1.8e-12}};
 
 int job_levels(const ImageView& image) {
   return full_pyramid_levels(std::max(image.width, image.height));

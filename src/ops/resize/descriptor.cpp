@@ -9,7 +9,7 @@ namespace {
 constexpr TaskSpec kTask{"resize",
                          TaskKind::operate,
                          {4.9e-6, 0.34e-6, 2.9e-11, 1.3e-10, 1e-9},
-                         {18e-6, 0.31e-6, 6.8e-14, 4.1e-13}};
+                         {6.1e-6, 0.05e-6, 7.6e-14, 3.5e-13}};
 
 Resampling filter_of(const Job& job) { return job.filter.value_or(ResizeOptions{}.filter); }
 
