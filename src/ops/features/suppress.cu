@@ -213,7 +213,7 @@ __global__ void __launch_bounds__(kThreads, gpu::clamp_blocks_per_sm(kThreads, 9
   SearchCounters* counters = workspace[search.counters];
   const int max_offset = settings.min_distance.max_offset;
   const bool can_decide = max_offset > 0 && max_offset <= kMaxOffset && own.count <= kThreads;
-  if (is_retry && !(can_decide && counters->needs_retry != 0)) {
+  if (is_retry && (!can_decide || counters->needs_retry == 0)) {
     return;
   }
   const float threshold = __uint_as_float(counters->best_score) * settings.quality;
