@@ -16,7 +16,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	"-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)" -DPIXRUSH_TESTS=$(1) $(CMAKE_OPTIONS)
 
 .PHONY: all demo test check test-build pytest-packaging pytest-real pytest-emulated pytest-ray
-.PHONY: fuzz fuzz-build stress wheel lint lint-cpp lint-python format bench clean
+.PHONY: pytest-pytorch fuzz fuzz-build stress wheel lint lint-cpp lint-python format bench clean
 
 all:
 	@scripts/install-dependencies build $(BUILD)
@@ -36,18 +36,23 @@ test-build:
 
 test: test-build
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 900
-	$(MAKE) -j $(JOBS) --output-sync --no-print-directory pytest-emulated pytest-real pytest-ray
+	$(MAKE) -j $(JOBS) --output-sync --no-print-directory \
+		pytest-emulated pytest-real pytest-pytorch pytest-ray
 
 # What CI runs besides the tests.
 check: test-build
 	$(MAKE) -j $(JOBS) --output-sync --no-print-directory lint-cpp pytest-packaging lint-python
 
-pytest-packaging pytest-real pytest-emulated pytest-ray: export PIXRUSH_BUILD := $(abspath $(BUILD))
+pytest-%: export PIXRUSH_BUILD := $(abspath $(BUILD))
 pytest-packaging:
 	$(TOOLS)/pytest -q -rs tests/packaging
 
 pytest-real:
-	PYTHONPATH=$(PIXRUSH_BUILD)/python/real $(TOOLS)/pytest -q -rs --ignore tests/packaging --ignore tests/ray_data
+	PYTHONPATH=$(PIXRUSH_BUILD)/python/real $(TOOLS)/pytest -q -rs \
+		--ignore tests/packaging --ignore tests/pytorch --ignore tests/ray_data
+
+pytest-pytorch:
+	PYTHONPATH=$(PIXRUSH_BUILD)/python/real $(BUILD)/pytorch/bin/python -m pytest -q -rs tests/pytorch
 
 # In a process of its own, since other tests fork and Ray has threads.
 pytest-ray:
@@ -109,6 +114,7 @@ bench: all
 	python3 bench/python/python_cases.py bench/results.json
 	python3 bench/python/load_cases.py bench/results.json
 	python3 bench/python/call_cases.py bench/results.json
+	python3 bench/python/loader_memory.py bench/results.json
 	python3 bench/python/operator_cases.py bench/results.json
 	python3 bench/python/operator_survey.py bench/results.json
 	python3 bench/python/opencv_cases.py bench/results.json

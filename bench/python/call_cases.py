@@ -4,7 +4,8 @@ It needs a GPU, PyTorch, nvImageCodec and DALI. docs/performance.md has the meth
 """
 
 import torch
-from calls.cases import CASES, Case
+from calls.cases import CASES
+from calls.contender import Case
 from common import (
     Row,
     add_cases_option,

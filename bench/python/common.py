@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 SETS = Path(os.environ.get("PIXRUSH_DATA", "../shared")) / "bench"
 BATCHES = 4
 SERVER_THREADS = 16
+LOADER_BATCH = 256
 # The options of `load` for a usual ImageNet model.
 NORMALIZED_HALVES: dict[str, Any] = {
     "width": 224,

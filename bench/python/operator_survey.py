@@ -48,6 +48,15 @@ def resize(images: torch.Tensor) -> Prepared:
     return partial(px.resize, images, width=width // 2, height=height // 2), [images]
 
 
+def warp(images: torch.Tensor) -> Prepared:
+    """Rotates by 10 degrees about the centre."""
+    _, height, width, _ = images.shape
+    cos, sin = np.cos(np.radians(10)), np.sin(np.radians(10))
+    rotation, center = np.array([[cos, sin], [-sin, cos]]), np.array([width, height]) / 2
+    matrix = np.column_stack([rotation, center - rotation @ center])
+    return partial(px.warp, images, matrix, filter="bilinear"), [images]
+
+
 def convert_color(images: torch.Tensor) -> Prepared:
     return partial(px.convert_color, images, "rgb" if images.shape[3] == 1 else "gray"), [images]
 
@@ -81,6 +90,8 @@ def track(images: torch.Tensor) -> Prepared:
 WEIGHTS = np.random.default_rng(0).dirichlet(np.ones(25))
 OPERATORS: dict[str, Callable[[torch.Tensor], Prepared]] = {
     "resize": resize,
+    "warp": warp,
+    "adjust": simple(px.adjust, brightness=1.2, contrast=0.8, saturation=1.3),
     "convert_color": convert_color,
     "filter2d": simple(px.filter2d, kernel=WEIGHTS.reshape(5, 5)),
     "separable": simple(px.separable, across=WEIGHTS[:7] / WEIGHTS[:7].sum()),
@@ -95,7 +106,7 @@ OPERATORS: dict[str, Callable[[torch.Tensor], Prepared]] = {
     "corners": simple(px.corners, max_corners=POINTS),
     "track": track,
 }
-ONLY_BYTES = ("corners", "track")
+ONLY_BYTES = ("adjust", "corners", "track")
 CASES = [f"{name}/{shape}" for name in OPERATORS for shape in SHAPES]
 
 

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "pixrush/adjusting.hpp"
 #include "pixrush/device.hpp"
 #include "pixrush/encoding.hpp"
 #include "pixrush/expecting.hpp"
@@ -26,6 +27,7 @@
 #include "pixrush/pyramids.hpp"
 #include "pixrush/resizing.hpp"
 #include "pixrush/source.hpp"
+#include "pixrush/warping.hpp"
 
 namespace pixrush {
 
@@ -184,6 +186,12 @@ class PIXRUSH_API Context {
 
   /// Resizes the images. On 8-bit samples the pixels equal those of Pillow's `resize`.
   Batch resize(const ImageList& images, const ResizeOptions& options, const RunOptions& run = {});
+  /// Applies an affine or a perspective transform, with one matrix for all images or one for each.
+  /// On 8-bit samples the pixels equal those of Pillow's `transform`.
+  Batch warp(const ImageList& images, const std::vector<WarpMatrix>& matrices,
+             const WarpOptions& options = {}, const RunOptions& run = {});
+  /// Adjusts the colours of 8-bit images, as Pillow's `ImageEnhance` and `ImageOps` do.
+  Batch adjust(const ImageList& images, const AdjustOptions& options, const RunOptions& run = {});
   /// Converts the images to another mode as Pillow's `convert` does, and to and from YCbCr as
   /// libjpeg-turbo does. `ycbcr` gives three channels of full size.
   Batch convert_color(const ImageList& images, Mode to, const RunOptions& run = {});

@@ -36,6 +36,8 @@ enum class OperationKind {
   blend,
   corners,
   track,
+  warp,
+  adjust,
 };
 
 /// The description of one call, either on your files or on images of a given size.

@@ -32,14 +32,16 @@ enum class Mode {
   /// The rows of Y, followed by half as many rows (rounded up) of interleaved Cb and Cr. With an
   /// odd width, the last column of Y is repeated.
   nv12,
+  /// Requests a palette's indices, or a grey file's samples, unscaled. The image has mode `gray`.
+  index,
 };
 
-/// The type of a sample. A decode gives `uint8` or `uint16`. Only a tensor can be `int32`, `int64`
-/// or `float64`.
-enum class DType { uint8, uint16, int16, float16, float32, int32, int64, float64 };
+/// The type of a sample. A decode gives `uint8` or `uint16`. Only a tensor can be `int32`, `int64`,
+/// `float64` or `bfloat16`.
+enum class DType { uint8, uint16, int16, float16, float32, int32, int64, float64, bfloat16 };
 
 constexpr std::size_t size_of(DType dtype) {
-  if (dtype <= DType::float16) {
+  if (dtype <= DType::float16 || dtype == DType::bfloat16) {
     return dtype == DType::uint8 ? 1 : 2;
   }
   return dtype <= DType::int32 ? 4 : 8;

@@ -1,13 +1,17 @@
 // A data loader that prefetches batches for training.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "pixrush/augmentation.hpp"
 #include "pixrush/context.hpp"
+#include "pixrush/loader_sources.hpp"
 
 namespace pixrush {
 
@@ -29,6 +33,21 @@ enum class OnError {
 
 PIXRUSH_API std::string_view to_string(OnError on_error);
 
+/// One of several rows that a loader makes of each source. The fields mean the same as in
+/// `LoadOptions` and `LoaderOptions`.
+struct LoaderView {
+  int width = 0;
+  int height = 0;
+  Fit fit = Fit::cover;
+  Resampling filter = Resampling::bilinear;
+  std::optional<int> shorter_side{};
+  std::vector<float> mean{};  ///< If `mean` or `std` is empty, that of the load applies.
+  std::vector<float> std{};
+  std::optional<RandomCrop> random_crop{};
+  double random_flip = 0;
+  Augmentation augmentation{};
+};
+
 struct LoaderOptions {
   std::size_t batch_size = 0;  ///< The number of rows in a batch on this rank.
   /// A list of crops or flips has one entry for each source. `out` and `poll` must not be set.
@@ -36,8 +55,8 @@ struct LoaderOptions {
   /// No labels, or one for each source.
   std::vector<std::int64_t> labels{};
   bool shuffle = false;
-  /// The order depends only on the seed and the epoch. A source's crop and flip depend only on the
-  /// seed, the epoch and the source's index. All ranks need the same seed.
+  /// The order depends only on the seed and the epoch. What is drawn for a source depends only
+  /// on the seed, the epoch and the source's index. All ranks need the same seed.
   std::uint64_t seed = 0;
   /// A random crop is stretched to the size of a row, so `load.fit` cannot be `pad`.
   std::optional<RandomCrop> random_crop{};
@@ -50,39 +69,85 @@ struct LoaderOptions {
   /// repeated.
   bool drop_last = false;
   /// The number of batches being loaded beyond the last one returned. By default it starts at 3.
-  /// For batches on the GPU it then grows while next() has to wait, to at most 16, and as far as
-  /// their tensors and decoded pixels together fit in the context's `workspace_bytes`.
+  /// For batches on the GPU it then grows while next() has to wait, to at most 16, and the batches
+  /// take turns on about a third of the context's `workspace_bytes`.
   std::optional<int> prefetch{};
   OnError on_error = OnError::raise;
+  Augmentation augmentation{};
+  /// With views, each source is decoded once and gives a row for each of them. They take the place
+  /// of `random_crop`, `random_flip` and `augmentation`, and of the load's size, fit and filter.
+  std::vector<LoaderView> views{};
+  /// No masks, or one for each source, with a palette or grey samples. A mask has the size and the
+  /// orientation of its image's stored pixels.
+  std::vector<Source> masks{};
+  DType mask_dtype = DType::uint8;  ///< The type is `uint8` or `uint16`.
+  int mask_fill = 255;              ///< The value of a mask where its row shows no picture.
+  /// For a stream or shards, the number of consecutive samples that are mixed. A number above 1
+  /// implies `shuffle`. The default is 10,000 for a stream, and 1,048,576 for shards.
+  std::optional<std::size_t> shuffle_buffer{};
 };
 
 /// A loader's position, to save with a checkpoint. All ranks have the same state.
 struct LoaderState {
   /// The version of these fields, and of how a seed determines the order, crops and flips.
   static constexpr std::uint64_t kVersion = 1;
+  /// The version for a stream or shards, which adds `shuffle_buffer`.
+  static constexpr std::uint64_t kBufferedVersion = 2;
 
   std::uint64_t version = kVersion;
   std::uint64_t epoch = 0;
   std::uint64_t batch = 0;  ///< The number of the epoch's batches that have been returned.
   /// The remaining fields must match those of the loader that resumes.
-  std::uint64_t sources = 0;
+  std::uint64_t sources = 0;  ///< This is 0 for a stream.
   std::uint64_t batch_size = 0;
   std::uint64_t world_size = 0;
   std::uint64_t seed = 0;
   bool shuffle = false;
   bool drop_last = false;
+  std::uint64_t shuffle_buffer = 0;
   bool operator==(const LoaderState&) const = default;
 };
 
+/// A matrix of 3 x 3, row by row, that takes a source's point (x, y, 1) to the row's. The top left
+/// pixel covers the square from (0, 0) to (1, 1), and the source's points are those after
+/// orientation.
+using RowTransform = std::array<double, 9>;
+
+/// What was drawn for one row of one view. It is all zeros if the row is not valid, but for `flip`.
+struct RowRecord {
+  Crop crop{};  ///< The region that was resized.
+  bool flip = false;
+  std::vector<AugmentStep> steps{};  ///< The augmentations, in the order in which they ran.
+  Crop erased{};
+  RowTransform transform{};
+};
+
+struct ViewBatch {
+  Tensor tensor;
+  std::optional<Tensor> masks;  ///< Rows x height x width, if the loader has masks.
+  std::vector<RowRecord> rows;
+};
+
 /// An error's index is its row. That row is valid if another source has replaced the one that
-/// failed. All lists except `errors` and `failed` have an entry for each row.
+/// failed. A list has an entry for each row, unless it says otherwise.
 struct LoaderBatch : Loaded {
-  std::vector<std::size_t> indices;  ///< Each row's index among the loader's sources.
+  /// Each row's index among the loader's sources, or in a stream its position within the epoch.
+  std::vector<std::size_t> indices;
   /// Each row's label. The list is empty if the loader has no labels.
   std::vector<std::int64_t> labels;
-  std::vector<Crop> crops;  ///< The region that was resized, or all zeros if the row is not valid.
+  /// `tensor`, `crops` and `flips` are those of the first view.
+  std::vector<Crop> crops;
   std::vector<bool> flips;
   std::vector<std::size_t> failed;  ///< For each error, the index of its source.
+  /// For each error, its source or mask, of which only the name may be used.
+  std::vector<Source> failed_sources{};
+  std::vector<ViewBatch> views{};  ///< One for each view, or just one if the loader has none.
+  /// Whether a row only fills up this rank's last batch. Leave such rows out of an evaluation.
+  std::vector<bool> repeated{};
+  std::vector<std::shared_ptr<const void>> owners{};  ///< Only a stream's batch has owners.
+  std::vector<std::string> keys{};  ///< Only shards have keys, which are the samples' names.
+  /// For each row of shards, the bytes of each of `ShardOptions::members` that its sample has.
+  std::vector<std::vector<std::optional<std::vector<std::uint8_t>>>> members{};
 };
 
 /// The first error of a batch that `Loader::next` throws instead of returning the batch.
@@ -105,13 +170,23 @@ class PIXRUSH_API Loader {
  public:
   /// Sources in memory must live as long as the loader. Nothing is read before the first `next()`.
   Loader(Context& context, std::vector<Source> sources, LoaderOptions options);
+  /// Reads a stream as its samples are needed. Every rank reads all of them, and loads its own. A
+  /// row that fails is replaced by another of its batch. `labels` and `masks` must be empty.
+  static Loader stream(Context& context, std::shared_ptr<SampleStream> samples,
+                       LoaderOptions options);
+  /// Reads WebDataset's shards, whose headers are all read now. A member `cls` holds the label.
+  /// Each rank gets a consecutive part of the shards, which `shuffle` first puts in a new order. A
+  /// path may have ranges such as `{000..127}`. `labels` and `masks` must be empty.
+  static Loader shards(Context& context, const std::vector<std::filesystem::path>& paths,
+                       const ShardOptions& shards, LoaderOptions options);
   Loader(Loader&& other) noexcept;
   Loader& operator=(Loader&& other) noexcept;
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
   ~Loader();
 
-  /// Returns the number of batches in an epoch, which is the same on every rank.
+  /// Returns the number of batches in an epoch, which is the same on every rank. For a stream
+  /// that is not known, and this returns 0.
   [[nodiscard]] std::size_t size() const;
   /// Sleeps until the next batch is complete, and returns it. After an epoch's last batch it
   /// returns nothing once, and the loader is then at the start of the next epoch. After a
@@ -128,6 +203,7 @@ class PIXRUSH_API Loader {
 
  private:
   class Feed;
+  explicit Loader(std::unique_ptr<Feed> feed);
   // In a forked child, this returns the child's own feed or throws.
   [[nodiscard]] Feed& feed() const;
 

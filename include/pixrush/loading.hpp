@@ -13,6 +13,12 @@ namespace pixrush {
 /// The order of a tensor's axes after the batch axis.
 enum class Layout { chw, hwc };
 
+/// Where `cover` cuts when an odd number of pixels is left over.
+enum class Centering {
+  round,  ///< The offset is rounded to the even number, as in torchvision.
+  floor,  ///< The offset is rounded down, as in Hugging Face's image processors.
+};
+
 /// The steps match torchvision's transforms on Pillow's images, in this order: crop, resize, flip,
 /// normalise.
 struct LoadOptions {
@@ -33,12 +39,13 @@ struct LoadOptions {
   std::vector<Crop> crop{};
   /// Whether to mirror left and right: no values, one for all images, or one for each.
   std::vector<bool> flip{};
-  /// The mode is `rgb`, `bgr`, `gray` or `rgba`.
+  /// The mode is `rgb`, `bgr`, `gray` or `rgba`, or with the filter `nearest` and an integer type
+  /// `index`.
   Mode mode = Mode::rgb;
   Layout layout = Layout::chw;
-  /// `uint8` and `uint16` give the samples, as in `DecodeOptions::dtype`. `float16` and `float32`
-  /// keep a file's whole depth, and give (sample / largest - mean) / std, where `largest` is 255
-  /// for 8 bits.
+  /// `uint8` and `uint16` give the samples, as in `DecodeOptions::dtype`. `float16`, `bfloat16` and
+  /// `float32` keep a file's whole depth, and give (sample / largest - mean) / std, where `largest`
+  /// is 255 for 8 bits.
   DType dtype = DType::float32;
   /// `mean` and `std` each have no values, one for all channels, or one for each, on a scale of 0
   /// to 1.
@@ -56,6 +63,7 @@ struct LoadOptions {
   /// Memory for the result, on `device` and of exactly the result's shape and type.
   std::optional<TensorView> out{};
   Poll poll{};
+  Centering centering = Centering::round;
 };
 
 struct Loaded {

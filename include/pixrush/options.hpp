@@ -50,6 +50,7 @@ struct Crop {
   int top = 0;
   int right = 0;
   int bottom = 0;
+  constexpr bool operator==(const Crop&) const = default;
 };
 
 /// Red, green and blue, from 0 to 255 whatever the depth of the samples.

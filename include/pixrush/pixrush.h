@@ -13,15 +13,19 @@
 #ifndef PIXRUSH_PIXRUSH_H
 #define PIXRUSH_PIXRUSH_H
 
+#include "pixrush/c/adjusting.h"
+#include "pixrush/c/augmentation.h"
 #include "pixrush/c/base.h"
 #include "pixrush/c/codecs.h"
 #include "pixrush/c/color.h"
 #include "pixrush/c/expecting.h"
 #include "pixrush/c/features.h"
 #include "pixrush/c/filters.h"
+#include "pixrush/c/loader.h"
 #include "pixrush/c/loading.h"
 #include "pixrush/c/operators.h"
 #include "pixrush/c/pyramids.h"
 #include "pixrush/c/resizing.h"
+#include "pixrush/c/warping.h"
 
 #endif

@@ -2,6 +2,8 @@
 // interface.
 #pragma once
 
+#include "pixrush/adjusting.hpp"
+#include "pixrush/augmentation.hpp"
 #include "pixrush/context.hpp"
 #include "pixrush/device.hpp"
 #include "pixrush/encoding.hpp"
@@ -14,6 +16,7 @@
 #include "pixrush/image_list.hpp"
 #include "pixrush/info.hpp"
 #include "pixrush/loader.hpp"
+#include "pixrush/loader_sources.hpp"
 #include "pixrush/loading.hpp"
 #include "pixrush/mjpeg.hpp"
 #include "pixrush/operators.hpp"
@@ -23,3 +26,4 @@
 #include "pixrush/source.hpp"
 #include "pixrush/tensor.hpp"
 #include "pixrush/tracker.hpp"
+#include "pixrush/warping.hpp"

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "pixrush/export.h"
+#include "pixrush/operators.hpp"
 
 namespace pixrush {
 
@@ -44,6 +44,12 @@ struct ResizeOptions {
   /// opaque. The default is transparent black.
   std::vector<double> fill{};
   PassOrder order = PassOrder::pillow13;
+  /// A box for each image, in place of `width` and `height`, which must then be 0.
+  std::vector<Size> sizes{};
+  /// No crops, one for all images, or one for each. An image is cropped before it is resized.
+  std::vector<Crop> crop{};
+  /// Whether to mirror the result's left and right: no values, one for all, or one for each.
+  std::vector<bool> flip{};
 };
 
 }  // namespace pixrush

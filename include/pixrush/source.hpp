@@ -9,7 +9,14 @@
 #include <string>
 #include <utility>
 
+#include "pixrush/export.h"
+
 namespace pixrush {
+
+class Image;
+namespace detail {
+struct SourceOrigin;
+}
 
 /// One image file, on disk or in host memory. The format is detected from the content, and never
 /// from the name.
@@ -22,6 +29,10 @@ class Source {
   static Source memory(std::span<const std::uint8_t> bytes, std::string name = {}) {
     return {false, bytes, std::move(name)};
   }
+  /// Decoded pixels of `uint8` or `uint16`, on the host or the context's GPU, which only a load or
+  /// a loader takes. They must be complete, and must not change until their rows are returned.
+  /// `ImageList` makes an image of your own memory.
+  PIXRUSH_API static Source pixels(const Image& image, std::string name = {});
   /// For the library's own use. The bytes are known not to be pinned, so the driver is not asked.
   static Source pageable_memory(std::span<const std::uint8_t> bytes) {
     Source source = memory(bytes);
@@ -36,6 +47,8 @@ class Source {
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
+  friend struct detail::SourceOrigin;
+
   Source(bool is_file, std::span<const std::uint8_t> bytes, std::string name)
       : is_file_(is_file), bytes_(bytes), name_(std::move(name)) {}
 
@@ -43,6 +56,7 @@ class Source {
   bool is_known_pageable_ = false;
   std::span<const std::uint8_t> bytes_;
   std::string name_;
+  std::shared_ptr<const detail::SourceOrigin> origin_;
 };
 
 /// Page-locked host memory. Sources that lie in it, or in any memory that CUDA has pinned, go to

@@ -19,14 +19,16 @@ std::vector<ImageView> views_of(const Context& context, const ImageArgument* out
   return out->views();
 }
 
-std::optional<TensorView> tensor_view_of(const Context& context, const TensorArgument* out,
-                                         Stream stream) {
+void set_output(const Context& context, const TensorArgument* out, LoadOptions& options) {
   if (out == nullptr) {
-    return std::nullopt;
+    return;
   }
   check_device(context, out->device(), "outputs");
-  out->operand().stream_wait(context, stream);
-  return out->view();
+  if (out->is_channels_last() && std::exchange(options.layout, Layout::hwc) != Layout::chw) {
+    fail(ErrorKind::invalid_argument, "out must be contiguous with layout hwc");
+  }
+  out->operand().stream_wait(context, options.stream);
+  options.out = out->view();
 }
 
 void wait_for_inputs(const Context& context, const ImageArgument& images, Stream stream) {
@@ -90,8 +92,8 @@ BatchResults transfer(Context& context, const ImageArgument& images, bool is_upl
 
 LoadResults load(Context& context, const AnyList& items, LoadOptions options,
                  const TensorArgument* out) {
-  const Sources sources(items);
-  options.out = tensor_view_of(context, out, options.stream);
+  const Sources sources(items, {Sources::Role::load, &context, 0});
+  set_output(context, out, options);
   const Loaded loaded = interruptibly(
       std::move(options), [&](const auto& all) { return context.load(sources.all(), all); });
   return results_of(loaded, sources.all(), out);
@@ -99,7 +101,7 @@ LoadResults load(Context& context, const AnyList& items, LoadOptions options,
 
 std::variant<TensorHandle, LoadResults> load_one(Context& context, nb::handle source,
                                                  const Keywords& keywords) {
-  const Sources sources(nb::make_tuple(source));
+  const Sources sources(nb::make_tuple(source), {Sources::Role::load, &context, 0});
   const Loaded loaded = interruptibly(read_options<LoadOptions>(keywords, 1), [&](const auto& all) {
     return context.load(sources.all(), all);
   });
@@ -123,7 +125,8 @@ LoadResults results_of(const Loaded& loaded, std::span<const Source> sources,
   }
   return nb::make_tuple(
       TensorHandle{loaded.tensor,
-                   out != nullptr ? out->memory() : Memory::of_completed(loaded.tensor)},
+                   out != nullptr ? out->memory() : Memory::of_completed(loaded.tensor),
+                   out != nullptr && out->is_channels_last()},
       exceptions_for(loaded.errors, sources), invalid_rows, warnings);
 }
 
@@ -157,8 +160,9 @@ PendingCall::PendingCall(Context& context, const ImageArgument& images,
 
 PendingCall::PendingCall(Context& context, const AnyList& items, LoadOptions options,
                          const TensorArgument* out)
-    : sources_(items), tensor_(out != nullptr ? std::optional(*out) : std::nullopt) {
-  options.out = tensor_view_of(context, out, options.stream);
+    : sources_(items, {Sources::Role::load, &context, 0}),
+      tensor_(out != nullptr ? std::optional(*out) : std::nullopt) {
+  set_output(context, out, options);
   options.poll = cancel_if_dropped();
   const GilRelease released;
   pending_ = std::make_unique<AnyPending>(context.submit_load(sources_.all(), options));

@@ -81,16 +81,17 @@ const ExchangeApi* exchange_api_of(nb::handle object) {
   return api;
 }
 
-// DLPack's types in the order of DType. The codes are 0 for signed, 1 for unsigned and 2 for
-// floating point.
-constexpr std::array<nb::dlpack::dtype, 8> kDlpackTypes = {{{1, 8, 1},
+// DLPack's types in the order of DType. The codes are 0 for signed, 1 for unsigned, 2 for floating
+// point and 4 for bfloat.
+constexpr std::array<nb::dlpack::dtype, 9> kDlpackTypes = {{{1, 8, 1},
                                                             {1, 16, 1},
                                                             {0, 16, 1},
                                                             {2, 16, 1},
                                                             {2, 32, 1},
                                                             {0, 32, 1},
                                                             {0, 64, 1},
-                                                            {2, 64, 1}}};
+                                                            {2, 64, 1},
+                                                            {4, 16, 1}}};
 
 bool is_on_gpu(int device_type) {
   return device_type == nb::device::cuda::value || device_type == nb::device::cuda_managed::value;
@@ -267,6 +268,10 @@ nb::object export_dlpack(Array array, bool versioned, bool copied) {
 }
 
 NumpyArray to_numpy(const Array& array) {
+  if (array.dtype == DType::bfloat16) {
+    throw nb::type_error(
+        "NumPy has no bfloat16; take the tensor with PyTorch's or JAX's from_dlpack");
+  }
   const std::vector<size_t> shape(array.shape.begin(), array.shape.end());
   const nb::object owner = nb::cast(array);
   return nb::borrow<NumpyArray>(nb::cast(nb::ndarray<nb::numpy>(

@@ -11,6 +11,7 @@
 #include "core/views.hpp"
 #include "formats/registry.hpp"
 #include "gpu/driver/devices.hpp"
+#include "python/native/arrow.hpp"
 #include "python/native/calls.hpp"
 #include "python/native/dlpack.hpp"
 #include "python/native/operator_call.hpp"
@@ -293,5 +294,7 @@ NB_MODULE(_core, module) {  // NOLINT
   bind_operator_call(module);
   bind_operators(module);
   bind_loading(module);
+  bind_loader(module);
+  bind_arrow(module);
   bind_expecting(module);
 }

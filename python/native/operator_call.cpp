@@ -71,9 +71,9 @@ const ImageArgument& OperatorCall::add_input(nb::handle images, nb::handle mode)
 }
 
 TensorArgument OperatorCall::tensor_argument(std::string_view name, nb::handle array,
-                                             bool is_output) const {
+                                             bool is_output, bool takes_channels_last) const {
   return {nb::isinstance(array, Package::tensor) ? native_of(array) : nb::borrow(array), name,
-          is_output, named_stream_};
+          is_output, named_stream_, takes_channels_last};
 }
 
 const TensorArgument& OperatorCall::add_input_tensor(std::string_view name, nb::handle array) {
@@ -146,10 +146,15 @@ void OperatorCall::start(nb::handle owner, bool takes_stacks) {
                inputs_, outputs_, takes_stacks);
 }
 
-void OperatorCall::start_per_image(nb::handle owner, nb::handle images, nb::handle mode,
-                                   bool takes_stacks) {
+size_t OperatorCall::add_per_image(nb::handle images, nb::handle mode) {
   const ImageArgument& in = add_input(images, mode);
   add_output(out_, in.size(), in.is_single());
+  return in.size();
+}
+
+void OperatorCall::start_per_image(nb::handle owner, nb::handle images, nb::handle mode,
+                                   bool takes_stacks) {
+  add_per_image(images, mode);
   start(owner, takes_stacks);
 }
 
@@ -203,7 +208,8 @@ void bind_operator_call(nb::module_& module) {
            nb::rv_policy::reference_internal)
       .def("add_output", &Call::add_output, any(), nb::arg(), nb::arg())
       .def("add_output_tensors", &Call::add_output_tensors)
-      .def("tensor_argument", &Call::tensor_argument, nb::arg(), any(), nb::arg())
+      .def("tensor_argument", &Call::tensor_argument, nb::arg(), any(), nb::arg(),
+           nb::arg("takes_channels_last") = false)
       .def("gpu", &Call::gpu)
       .def("has_pinned", &Call::has_pinned)
       .def(

@@ -4,6 +4,7 @@
 #include <list>
 #include <string>
 
+#include "python/native/options.hpp"
 #include "python/native/run.hpp"
 
 namespace pixrush::python {
@@ -26,7 +27,8 @@ class OperatorCall {
   void add_output_tensors(size_t count);
   // Reads a pixrush.Tensor or any library's array, without adding it to the call.
   [[nodiscard]] TensorArgument tensor_argument(std::string_view name, nb::handle array,
-                                               bool is_output) const;
+                                               bool is_output,
+                                               bool takes_channels_last = false) const;
 
   // Returns the GPU that the arguments ask for, if any.
   [[nodiscard]] std::optional<std::string> gpu() const;
@@ -39,6 +41,16 @@ class OperatorCall {
   void start(nb::handle owner, bool takes_stacks);
   // Adds the images and `out`, and starts an operator that makes one image of each.
   void start_per_image(nb::handle owner, nb::handle images, nb::handle mode, bool takes_stacks);
+  // Does the same for an operator whose options may have a value for each image, and returns those.
+  // is_uniform(options) tells whether they treat all images alike.
+  template <class Options, class IsUniform>
+  Options start_per_image(nb::handle owner, nb::handle images, nb::handle mode,
+                          const Keywords& keywords, const IsUniform& is_uniform) {
+    const size_t count = add_per_image(images, mode);
+    auto options = read_options<Options>(keywords, count);
+    start(owner, is_uniform(options));
+    return options;
+  }
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): value() throws before start().
   Run& run() { return run_.value(); }
 
@@ -59,6 +71,8 @@ class OperatorCall {
  private:
   friend void bind_operator_call(nb::module_& module);
 
+  // Adds the images and `out`, and returns the number of images.
+  size_t add_per_image(nb::handle images, nb::handle mode);
   void read_keyword(std::string_view name, nb::handle value);
 
   std::optional<std::string> device_;
@@ -81,6 +95,7 @@ class OperatorCall {
 void bind_operator_call(nb::module_& module);
 void bind_operators(nb::module_& module);
 void bind_loading(nb::module_& module);
+void bind_loader(nb::module_& module);
 void bind_expecting(nb::module_& module);
 
 }  // namespace pixrush::python

@@ -1,5 +1,7 @@
 // The bindings of the operators. Each takes a started call and its arguments. Those that make one
 // image of each input take the call's owner, images and mode instead, and start it themselves.
+#include "ops/resize/operators.hpp"
+#include "ops/adjust/adjuster.hpp"
 #include "python/native/operator_call.hpp"
 #include "python/native/options.hpp"
 
@@ -133,10 +135,34 @@ void bind_operators(nb::module_& module) {
   bind_per_image<Keywords>(module, "resize",
                            [](Call& call, nb::handle owner, nb::handle images, nb::handle mode,
                               const Keywords& keywords) {
-                             call.start_per_image(owner, images, mode, true);
-                             return call.invoke(&Context::resize, call.run().images(),
-                                                read_options<ResizeOptions>(keywords));
+                             const auto options = call.start_per_image<ResizeOptions>(
+                                 owner, images, mode, keywords, ops::resize::is_uniform);
+                             return call.invoke(&Context::resize, call.run().images(), options);
                            });
+  bind_per_image<Keywords>(module, "adjust",
+                           [](Call& call, nb::handle owner, nb::handle images, nb::handle mode,
+                              const Keywords& keywords) {
+                             const auto options = call.start_per_image<AdjustOptions>(
+                                 owner, images, mode, keywords, ops::adjust::is_uniform);
+                             return call.invoke(&Context::adjust, call.run().images(), options);
+                           });
+  // A matrix has 6 coefficients, or for a perspective 8.
+  using Matrices = std::vector<std::vector<double>>;
+  bind_per_image<Matrices, Keywords>(
+      module, "warp",
+      [](Call& call, nb::handle owner, nb::handle images, nb::handle mode, const Matrices& lists,
+         const Keywords& keywords) {
+        std::vector<WarpMatrix> matrices(lists.size());
+        for (size_t i = 0; i < lists.size(); ++i) {
+          auto& [coefficients, is_perspective] = matrices[i];
+          is_perspective = lists[i].size() == coefficients.size();
+          std::copy_n(lists[i].begin(), std::min(lists[i].size(), coefficients.size()),
+                      coefficients.begin());
+        }
+        call.start_per_image(owner, images, mode, matrices.size() == 1);
+        return call.invoke(&Context::warp, call.run().images(), matrices,
+                           read_options<WarpOptions>(keywords));
+      });
   bind_per_image<std::string_view>(
       module, "convert_color",
       [](Call& call, nb::handle owner, nb::handle images, nb::handle mode, std::string_view to) {

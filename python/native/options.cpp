@@ -46,7 +46,15 @@ void OptionReader::assign(std::vector<Crop>& member, Any /*any*/) const {
 }
 
 void OptionReader::assign(std::vector<bool>& member, Any /*any*/) const {
-  member = convert<std::vector<bool>>("flags", num_images_);
+  if (value_.is(Py_True)) {
+    member = {true};
+  } else if (!value_.is(Py_False)) {
+    member = convert_list<bool>("flags", num_images_);
+  }
+}
+
+void OptionReader::assign(std::vector<int>& member, Any /*any*/) const {
+  member = convert_list<int>("counts");
 }
 
 void OptionReader::assign(std::vector<u8>& member, Any /*any*/) const {

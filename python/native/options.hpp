@@ -124,6 +124,19 @@ class OptionReader {
     }
   }
 
+  // The Python side has made a dict of a nested struct's fields.
+  template <options::HasFields T>
+  void assign(T& member, Any /*any*/) const {
+    member = OptionReader(num_images_).read<T>(nb::cast<Keywords>(value_));
+  }
+
+  template <options::HasFields T>
+  void assign(std::vector<T>& member, Any /*any*/) const {
+    for (const nb::handle entry : value_) {
+      member.push_back(OptionReader(num_images_).read<T>(nb::cast<Keywords>(entry)));
+    }
+  }
+
   template <class Enum, size_t kCount>
   void assign(Enum& member, const options::Choices<Enum, kCount>& choices) const {
     if (std::string_view name; nb::try_cast(value_, name)) {
@@ -152,6 +165,7 @@ class OptionReader {
   void assign(std::vector<Position>& member, Any any) const;
   void assign(std::vector<Crop>& member, Any any) const;
   void assign(std::vector<bool>& member, Any any) const;
+  void assign(std::vector<int>& member, Any any) const;
   void assign(std::vector<u8>& member, Any any) const;
   void assign(std::vector<QuantizationTable>& member, Any any) const;
   void assign(std::vector<std::span<const u8>>& member, Any any);

@@ -6,7 +6,10 @@
 
 #include "core/base.hpp"
 #include "core/fail.hpp"
+#include "gpu/driver/stream.hpp"
 #include "python/native/array.hpp"
+#include "python/native/arrow.hpp"
+#include "python/native/package.hpp"
 
 namespace pixrush::python {
 namespace {
@@ -23,11 +26,47 @@ std::string encode_path(nb::handle item) {
 
 }  // namespace
 
-Sources::Sources(nb::tuple items) : items_(std::move(items)) {
+Sources::Sources(nb::tuple items, const Use& use) : items_(std::move(items)), use_(use) {
   sources_.reserve(items_.size());
   for (const nb::handle item : items_) {
     sources_.push_back(read(item));
   }
+  wait_for_pixels();
+}
+
+// A load runs on streams of its own, and at any later time.
+void Sources::wait_for_pixels() const {
+  std::optional<gpu::DeviceScope> scope;
+  for (const ImageArgument& image : pixels_) {
+    if (image.device().is_cuda()) {
+      check_device(*use_.context, image.device(), "pixels");
+      image.operand().stream_wait(*use_.context, nullptr);
+      if (!scope) {
+        scope.emplace(image.device().index());
+      }
+    }
+  }
+  if (scope) {
+    gpu::Event done;
+    done.record(nullptr);
+    const GilRelease released;
+    done.wait();
+  }
+}
+
+std::optional<Source> Sources::read_pixels(nb::handle item) {
+  if (use_.role == Role::file) {
+    return std::nullopt;
+  }
+  const nb::object pixels = Package::converters["pixels"](item, use_.role == Role::mask);
+  if (pixels.is_none()) {
+    return std::nullopt;
+  }
+  const ImageArgument& image = pixels_.emplace_back(pixels, false, ImageArgument::Description{});
+  if (!image.is_single()) {
+    throw_type_error("has several images");
+  }
+  return Source::pixels(image.list().at(0));
 }
 
 Source Sources::read_copy(nb::handle bytes) {
@@ -43,6 +82,12 @@ Source Sources::read(nb::handle item) {
   }
   if (nb::isinstance<nb::str>(item) || nb::hasattr(item.type(), "__fspath__")) {
     return Source::file(encode_path(item));
+  }
+  if (nb::isinstance<ArrowBytes>(item)) {
+    return Source::pageable_memory(nb::cast<const ArrowBytes&>(item).bytes);
+  }
+  if (std::optional<Source> pixels = read_pixels(item)) {
+    return std::move(*pixels);
   }
   if (const std::shared_ptr<Py_buffer> buffer = borrow_buffer(item)) {
     return read_buffer(item, buffer);
@@ -68,7 +113,8 @@ Source Sources::read(nb::handle item) {
     }
   }
   throw_type_error(
-      concat("is ", type_name_of(item), ", and not a path, bytes, a buffer or an open file"));
+      concat("is ", type_name_of(item), ", and not a path, bytes, a buffer",
+             use_.role == Role::file ? " or an open file" : ", an open file or pixels"));
 }
 
 Source Sources::read_buffer(nb::handle item, const std::shared_ptr<Py_buffer>& buffer) {
@@ -84,7 +130,9 @@ Source Sources::read_buffer(nb::handle item, const std::shared_ptr<Py_buffer>& b
 }
 
 void Sources::throw_type_error(std::string_view reason) const {
-  throw nb::type_error(concat("source ", sources_.size(), " ", reason).c_str());
+  throw nb::type_error(concat(use_.role == Role::mask ? "mask " : "source ",
+                              use_.first_index + sources_.size(), " ", reason)
+                           .c_str());
 }
 
 }  // namespace pixrush::python

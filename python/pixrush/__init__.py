@@ -14,6 +14,7 @@ from pixrush._errors import Error
 from pixrush._expecting import BudgetStep, Calibration, Estimate, Expectation, FrameBudget, Verdict
 from pixrush._features import Corners, Flow, Tracks
 from pixrush._functions import (
+    adjust,
     blend,
     calibrate,
     collapse,
@@ -42,10 +43,12 @@ from pixrush._functions import (
     submit_load,
     track,
     upload,
+    warp,
 )
 from pixrush._images import Batch, Image
 from pixrush._job import Job
-from pixrush._loader import Loader, LoaderBatch
+from pixrush._loader import Loader
+from pixrush._loader_batch import LoaderBatch, ViewBatch
 from pixrush._loading import Loaded
 from pixrush._mjpeg import MjpegSplitter
 from pixrush._pending import Pending
@@ -89,8 +92,10 @@ __all__ = [
     "Tracker",
     "Tracks",
     "Verdict",
+    "ViewBatch",
     "Workspace",
     "__version__",
+    "adjust",
     "blend",
     "calibrate",
     "collapse",
@@ -119,4 +124,5 @@ __all__ = [
     "submit_load",
     "track",
     "upload",
+    "warp",
 ]

@@ -185,11 +185,63 @@ def as_list(value: Any) -> list[Any] | None:
     return list(value) if type(value) is list or _is_list(value) else None
 
 
+def as_items(value: Any) -> list[Any]:
+    """Returns the items as a list, which has just the value if that is a single item."""
+    listed = as_list(value)
+    return [value] if listed is None else listed
+
+
+def arrow_values(column: object) -> list[Any] | None:
+    """Returns the sources in a column that has Arrow's interface, and otherwise None."""
+    # pandas has the interface too, but would first copy its objects into a column.
+    if type(column).__module__.startswith("pandas") or not (
+        hasattr(column, "__arrow_c_array__") or hasattr(column, "__arrow_c_stream__")
+    ):
+        return None
+    return _core.arrow_values(column)
+
+
+def as_sources(value: Any) -> list[Any] | None:
+    """Returns the sources as a list, or None if the value is a single source."""
+    if type(value) is list:
+        return value  # The native module copies the list before it reads it.
+    column = arrow_values(value)
+    return as_list(value) if column is None else column
+
+
+def _pixels(source: Any, is_mask: bool) -> Any:
+    """Returns a source as an image if it is decoded pixels, and None if it may be a file."""
+    if hasattr(source, "getbands"):  # Pillow's images have this.
+        if is_mask and source.mode in ("P", "1", "I"):
+            return _narrowed(np.asarray(source))
+        if source.mode in ("L", "LA", "RGB", "RGBA", "I;16", "I", "F"):
+            return source
+        return source.convert("RGBA" if source.has_transparency_data else "RGB")
+    shape = getattr(source, "shape", ())
+    if len(shape) < 3 and sum(side > 1 for side in shape) < 2:
+        return None
+    return _narrowed(source) if is_mask and isinstance(source, np.ndarray) else source
+
+
+def _narrowed(mask: Any) -> Any:
+    """Returns a mask of any integer type in the smallest type of the two that holds it."""
+    if mask.dtype.kind not in "biu" or mask.dtype == np.uint8 or mask.size == 0:
+        return mask
+    if mask.min() < 0 or mask.max() > 65535:
+        raise invalid_argument(f"a mask holds {mask.min()} to {mask.max()}, and not 0 to 65535")
+    return mask.astype(np.uint8 if mask.max() < 256 else np.uint16)
+
+
+def _counts(name: str, values: Any) -> list[int]:
+    """Reads one integer or several."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    return [count(name, value, 31) for value in as_items(values)]
+
+
 def _per_channel(name: str, values: Any) -> list[float]:
     """Reads one number or several numbers."""
     values = values.tolist() if hasattr(values, "tolist") else values
-    listed = as_list(values)
-    return [number(name, value) for value in ([values] if listed is None else listed)]
+    return [number(name, value) for value in as_items(values)]
 
 
 def _flags(name: str, value: object, sources: int) -> list[bool]:
@@ -233,6 +285,7 @@ _core.set_converters(
     bytes=lambda name, data: bytes(byte_view(name, data)),
     color=_color,
     count=count,
+    counts=_counts,
     crop_boxes=_crop_boxes,
     dtype=lambda name, dtype: dtype_name(dtype),
     flags=_flags,
@@ -240,6 +293,7 @@ _core.set_converters(
     number=number,
     single_size=lambda name, size: _pairs(name, [size], "(width, height)"),
     per_channel=_per_channel,
+    pixels=_pixels,
     positions=functools.partial(_pairs, form="an (x, y) for each image"),
     quantization_tables=_quantization_tables,
     size=_size,

@@ -47,8 +47,7 @@ class Sources:
 
     def __init__(self, sources: object, on_error: object) -> None:
         self.keep = keeps_errors(on_error)
-        # The native module copies the list before it reads it.
-        listed = sources if type(sources) is list else _arguments.as_list(sources)
+        listed = _arguments.as_sources(sources)
         self.single = listed is None
         self.items = [sources] if listed is None else listed
 

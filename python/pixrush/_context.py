@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixrush import _arguments, _calls, _core
+from pixrush._adjusting import Adjusting
 from pixrush._color import Color
 from pixrush._core import Call
 from pixrush._decoding import Decode, Decoding
@@ -31,6 +32,7 @@ from pixrush._types import (
     Source,
     Stream,
 )
+from pixrush._warping import Warping
 
 _DEFAULT_LIMITS = _core.Limits({})
 
@@ -71,7 +73,17 @@ class MemoryUse(NamedTuple):
 
 
 class SharedCalls(
-    Decoding, Encoding, Filters, Pyramids, Features, Resizing, Loading, Color, Expecting
+    Decoding,
+    Encoding,
+    Filters,
+    Pyramids,
+    Features,
+    Resizing,
+    Warping,
+    Adjusting,
+    Loading,
+    Color,
+    Expecting,
 ):
     """The calls that are both methods of `Context` and functions of the module."""
 

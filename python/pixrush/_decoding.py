@@ -123,11 +123,12 @@ class Decoding(HasPlainContext):
 
         Args:
             sources: One source, or any iterable of sources. A source is a path, a file's bytes in
-                any buffer or host tensor, or an open binary file. The format is detected from the
-                content.
+                any buffer or host tensor, or an open binary file. An Arrow column of files or paths
+                is read without a copy. The format is detected from the content.
             mode: `rgb` (the default), `bgr`, `gray` and `rgba` convert as Pillow does, and `native`
-                does not convert. `luma`, `ycbcr` and `nv12` give the planes of a grey or YCbCr
-                JPEG: see `Image.planes`.
+                does not convert. `index` gives a palette's indices or a grey file's samples,
+                unscaled. `luma`, `ycbcr` and `nv12` give the planes of a grey or YCbCr JPEG: see
+                `Image.planes`.
             dtype: `uint8` keeps the top 8 bits of deeper samples, and `uint16` keeps the file's
                 depth. By default, mode `native` uses whichever holds the samples and other modes
                 use `uint8`; a deeper file that would then be nearly black, such as a CT slice or a

@@ -36,7 +36,7 @@ class Exported:
     """The index of the GPU, or -1 for the host."""
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> Any:
         """The type of a sample."""
         raise NotImplementedError
 
@@ -107,6 +107,8 @@ class Exported:
             raise AttributeError(error) from None
         if array is None:
             raise AttributeError("these pixels are not one array on a GPU")
+        if isinstance(self.dtype, str):
+            raise AttributeError(f"this interface has no {self.dtype}; use from_dlpack")
         array.wait()  # PyTorch ignores the interface's stream, and may read on any.
         return {
             "version": 3,

@@ -63,6 +63,7 @@ class _OnDefaultContexts(SharedCalls):
 
 functions = _OnDefaultContexts()
 
+adjust = functions.adjust
 blend = functions.blend
 calibrate = functions.calibrate
 collapse = functions.collapse
@@ -87,6 +88,7 @@ submit_decode = functions.submit_decode
 submit_encode = functions.submit_encode
 submit_load = functions.submit_load
 track = functions.track
+warp = functions.warp
 
 
 @overload

@@ -28,6 +28,8 @@ Operation: TypeAlias = Literal[
     "blend",
     "corners",
     "track",
+    "warp",
+    "adjust",
 ]
 Files: TypeAlias = Source | Iterable[Source] | None
 

@@ -1,20 +1,23 @@
 """Batches for training, read ahead."""
 
-import dataclasses
+import os
 import warnings
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import Any, Literal, Unpack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pixrush import _arguments, _core
 from pixrush._calls import first_error
 from pixrush._context import Context
 from pixrush._errors import Error, invalid_argument
+from pixrush._folder import list_classes
 from pixrush._functions import functions
-from pixrush._loading import Load, Loaded, RowOptions
-from pixrush._types import Source
+from pixrush._loader_batch import LoaderBatch, ViewBatch, as_labels
+from pixrush._loading import Load, Loaded, RowOptions, listed_sources
+from pixrush._recipe import LoaderOptions, native_fields
+from pixrush._tensor import Tensor
+from pixrush._types import LoadSource
 
 _STATE_FIELDS = (
     "version",
@@ -26,80 +29,33 @@ _STATE_FIELDS = (
     "seed",
     "shuffle",
     "drop_last",
+    "shuffle_buffer",
 )
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class LoaderBatch:
-    """One batch of a `Loader`. It unpacks as `images, labels`.
-
-    The NumPy arrays have an entry for each row.
-    """
-
-    __module__ = "pixrush"
-
-    images: Loaded
-    labels: Any
-    """The rows' labels, or `None` if the loader has no labels."""
-    indices: NDArray[np.int64]
-    """Each row's index among the loader's sources."""
-    crops: NDArray[np.int32]
-    """The box that was resized, as (left, top, right, bottom). It is zeros in a row that is not
-    valid."""
-    flips: NDArray[np.bool_]
-    failed: NDArray[np.int64]
-    """The index of the source that failed, for each entry of `errors` and not for each row."""
-
-    @property
-    def valid(self) -> NDArray[np.bool_]:
-        """Whether each row has an image. A row without an image is zeros."""
-        return self.images.valid
-
-    @property
-    def errors(self) -> list[Error]:
-        """Why sources failed. An error's `index` is the row that its source would have had."""
-        return self.images.errors
-
-    @property
-    def warnings(self) -> list[str | None]:
-        """For each row, the warning about its file, or `None`."""
-        return self.images.warnings
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.images, self.labels))
-
-
-class LoaderOptions(RowOptions, total=False):
-    """The keywords of `Loader` that the native module reads."""
-
-    shuffle: bool
-    seed: int
-    rank: int
-    world_size: int
-    drop_last: bool
-    prefetch: int | None
-    on_error: Literal["raise", "keep", "replace"]
-
-
-def _range(name: str, bounds: Any) -> list[float]:
-    listed = _arguments.as_list(bounds)
-    if listed is None or len(listed) != 2:
-        raise invalid_argument(f"{name} is (least, most), and not {bounds!r}")
-    return [_arguments.number(name, bound) for bound in listed]
+def _state_fields(version: int) -> tuple[str, ...]:
+    return _STATE_FIELDS[:-1] if version == 1 else _STATE_FIELDS
 
 
 class Loader:
     """Loads batches ahead of their use, on its own threads. Each loop over it is the next epoch.
 
-    The order depends only on the seed and the epoch. A source's crop and flip depend only on the
-    seed, the epoch and the source's index.
+    The order depends only on the seed and the epoch. What is drawn for a source depends only on the
+    seed, the epoch and the source's index. A row is cropped, resized, flipped, augmented in the
+    order below, and normalised. `Loader.folder`, `Loader.stream` and `Loader.shards` read other
+    kinds of data.
 
     Args:
-        sources: The files, as for `decode`.
+        sources: The files or the decoded pixels, as for `load`.
         batch_size: The number of rows in a batch on this rank.
+        labels: An entry for each source. They may be ragged, as the boxes of a detector are.
+        masks: A file with a palette or grey samples, or such pixels, for each source. A mask has
+            the size of its image as that is stored, and gets the image's orientation, crop, flip,
+            shears and rotations.
+        context: The context whose memory and threads the loader uses. By default the one that
+            `load` would use.
         width: The width of each row's image.
         height: The height of each row's image.
-        labels: Anything that NumPy can make an array of, with an entry for each source.
         random_crop: Whether to draw boxes as torchvision's `RandomResizedCrop` does. They are
             stretched to the size of a row.
         scale: The minimum and maximum fraction of an image's area that such a box covers. By
@@ -107,20 +63,37 @@ class Loader:
         ratio: The minimum and maximum of a box's width divided by its height. By default 3/4 to
             4/3.
         random_flip: The probability of a horizontal flip. `True` is 0.5.
-        context: The context whose memory and threads the loader uses. By default the one that
-            `load` would use.
+        rand_augment: torchvision's `RandAugment`, as (operations, magnitude). `True` is (2, 9).
+        trivial_augment: Whether to apply torchvision's `TrivialAugmentWide`.
+        color_jitter: torchvision's `ColorJitter`, as (brightness, contrast, saturation, hue), as
+            one strength for the first three, or as a dict of those and a `probability`.
+        random_gray: The probability that a row becomes grey. `True` is 0.1.
+        random_blur: The probability of Pillow's `GaussianBlur`, or a dict of `probability` and the
+            range `sigma`, by default 0.5 and (0.1, 2).
+        random_solarize: The probability of solarising, or a dict of `probability` and `threshold`,
+            by default 0.5 and 128.
+        random_erase: The probability of torchvision's `RandomErasing`, or a dict of `probability`,
+            `scale` and `ratio`. The box takes the colour `mean`, and so is zeros in the row.
+        augment_filter: The filter of shears and rotations: `nearest` (the default), `bilinear` or
+            `bicubic`. They uncover the colour `fill`.
+        rounding: Which Pillow the adjustments follow, as for `adjust`.
+        views: A dict for each row that is made of one decoded source. It may set `width`, `height`,
+            `fit`, `filter`, `shorter_side`, `mean`, `std`, and the keywords from `random_crop` to
+            `augment_filter`. The loader's own are its defaults.
+        mask_dtype: `uint8` (the default) or `uint16`.
+        mask_fill: The value of a mask where its row shows no picture. By default 255.
         shuffle: Whether each epoch has its own random order. By default false.
-        seed: The seed of the order, the crops and the flips. All ranks need the same seed. By
+        seed: The seed of the order and of all that is drawn. All ranks need the same seed. By
             default 0.
         rank: The rank of this process, by default 0. The epoch's sources are dealt to the ranks
             round-robin. The epoch's first sources pad the last round, so that all ranks have
-            equally many.
+            equally many, and those rows are `repeated`.
         world_size: The number of ranks. By default 1.
         drop_last: Whether to leave out the sources that do not fill a batch on every rank. By
             default false.
         prefetch: How many batches are in flight beyond the last one returned. By default 3 at
             first. For batches on the GPU it then grows while the loop has to wait for them, to at
-            most 16, and as far as they fit in the context's `workspace_bytes`.
+            most 16, and they take turns on about a third of the context's `workspace_bytes`.
         on_error: With `raise` (the default), a source that fails raises its error, and the loop may
             continue with the next batch. With `replace`, another source fills its row, with its own
             index and label; the choice depends only on the seed, the epoch and which sources fail.
@@ -131,64 +104,179 @@ class Loader:
 
     __module__ = "pixrush"
 
+    classes: list[str] | None = None
+    """For `Loader.folder`, the name of each label."""
+    _labels: Any = None
+    _members: Sequence[str] = ()
+    _is_stream = False
+    _is_iterator = False
+
     def __init__(
         self,
-        sources: Iterable[Source],
+        sources: Iterable[LoadSource],
         batch_size: int,
         *,
-        width: int,
-        height: int,
         labels: Any = None,
-        random_crop: bool = False,
-        scale: tuple[float, float] | None = None,
-        ratio: tuple[float, float] | None = None,
-        random_flip: bool | float = False,
+        masks: Iterable[LoadSource] | None = None,
         context: Context | None = None,
         **options: Unpack[LoaderOptions],
     ) -> None:
+        load, native_context, native_options = self._prepare(sources, batch_size, context, options)
+        count = len(load.items)
+        if labels is not None:
+            self._labels = as_labels(labels)
+            shape = (len(self._labels),) if isinstance(self._labels, list) else self._labels.shape
+            if shape[:1] != (count,):
+                raise invalid_argument(f"labels has the shape {shape}, for {count} sources")
+        listed = [] if masks is None else listed_sources(masks, 2)
+        if masks is not None and len(listed) != count:
+            raise invalid_argument(f"there are {len(listed)} masks for {count} sources")
+        self._native = _core.Loader(native_context, load.items, listed, native_options)
+
+    @classmethod
+    def folder(
+        cls,
+        root: str | os.PathLike[str],
+        batch_size: int,
+        *,
+        context: Context | None = None,
+        **options: Unpack[LoaderOptions],
+    ) -> Self:
+        """Reads a tree that has a folder for each class, as torchvision's `ImageFolder` does.
+
+        The labels count the folders in the order of their names, which `classes` lists. Hidden
+        files and folders are left out. The other arguments are those of `Loader`.
+        """
+        paths, labels, classes = list_classes(root)
+        loader = cls(paths, batch_size, labels=labels, context=context, **options)
+        loader.classes = classes
+        return loader
+
+    @classmethod
+    def stream(
+        cls,
+        pairs: Iterable[Any],
+        batch_size: int,
+        *,
+        shuffle_buffer: int | None = None,
+        context: Context | None = None,
+        **options: Unpack[LoaderOptions],
+    ) -> Self:
+        """Reads an iterable as its samples are needed, on the thread that loops over the loader.
+
+        Each epoch iterates over it anew, after calling its `set_epoch` if it has one. An iterator,
+        such as a generator, has one epoch, and a loop that was left is continued by the next. Every
+        rank reads all samples and loads its own. Resuming reads the epoch again up to its state.
+
+        Args:
+            pairs: Sources, (source, label) or (source, label, mask).
+            batch_size: The number of rows in a batch on this rank.
+            shuffle_buffer: The number of samples that are held and drawn from at random. With
+                `shuffle=True` it is 10,000 by default.
+            context: As for `Loader`.
+            options: As for `Loader`. With `replace`, another row of the batch fills a failed one.
+        """
+        if isinstance(pairs, str | bytes | Mapping) or not (
+            isinstance(pairs, Iterable) or hasattr(pairs, "__getitem__")
+        ):
+            raise TypeError(f"pairs must be an iterable of samples, and not {type(pairs).__name__}")
+
+        def open_epoch(epoch: int) -> Iterator[Any]:
+            if hasattr(pairs, "set_epoch"):
+                pairs.set_epoch(epoch)
+            return iter(_arguments.arrow_values(pairs) or pairs)
+
+        loader = cls.__new__(cls)
+        loader._is_stream = True
+        loader._is_iterator = isinstance(pairs, Iterator)
+        _, native_context, native = loader._prepare(
+            [], batch_size, context, options, shuffle_buffer
+        )
+        loader._native = _core.Loader.stream(native_context, open_epoch, native)
+        return loader
+
+    @classmethod
+    def shards(
+        cls,
+        tars: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+        batch_size: int,
+        *,
+        image: str | None = None,
+        masks: str | None = None,
+        members: Iterable[str] = (),
+        shuffle_buffer: int | None = None,
+        context: Context | None = None,
+        **options: Unpack[LoaderOptions],
+    ) -> Self:
+        """Reads WebDataset's tar files, whose headers are all read now. `.cls` holds the label.
+
+        Each rank gets a consecutive part of the shards, which `shuffle` first puts in a new order.
+
+        Args:
+            tars: The paths of plain tar files. A path may have ranges, as `train-{000..127}.tar`.
+            batch_size: The number of rows in a batch on this rank.
+            image: The extension of the images. By default a sample's image is its one member that
+                holds an image and is not named by `masks` or `members`.
+            masks: The extension of the masks, such as `seg.png`.
+            members: The extensions of further members, whose bytes are in a batch's `members`.
+            shuffle_buffer: The number of consecutive samples that a rank mixes. With `shuffle=True`
+                it is 1,048,576 by default. Fewer suit storage that seeks slowly.
+            context: As for `Loader`.
+            options: As for `Loader`.
+        """
+        paths = [os.path.expanduser(path) for path in _arguments.as_items(tars)]
+        loader = cls.__new__(cls)
+        loader._members = [
+            _arguments.text("members", name) for name in _arguments.as_items(members)
+        ]
+        _, native_context, native = loader._prepare(
+            [], batch_size, context, options, shuffle_buffer
+        )
+        loader._native = _core.Loader.shards(
+            native_context,
+            paths,
+            "" if image is None else _arguments.text("image", image),
+            "" if masks is None else _arguments.text("masks", masks),
+            loader._members,
+            native,
+        )
+        return loader
+
+    def _prepare(
+        self,
+        sources: object,
+        batch_size: int,
+        context: Context | None,
+        options: Mapping[str, Any],
+        shuffle_buffer: int | None = None,
+    ) -> tuple[Load, _core.Context, _core.LoaderOptions]:
+        """Checks and keeps what all kinds of loader share."""
         _arguments.check_class("context", context, Context)
         _arguments.check_keywords(options, LoaderOptions.__optional_keys__)
+        fields = native_fields(options)
         row_options = {k: v for k, v in options.items() if k in RowOptions.__optional_keys__}
-        load = Load(sources, width, height, None, row_options)
-        self._labels = None if labels is None else np.asarray(labels)
-        if self._labels is not None and self._labels.shape[:1] != (len(load.items),):
-            raise invalid_argument(
-                f"labels has the shape {self._labels.shape}, for {len(load.items)} sources"
-            )
+        load = Load(sources, options.get("width", 0), options.get("height", 0), None, row_options)
+        self._has_views = bool(fields["views"])
         self._on_error = options.get("on_error", "raise")
         self._warned_epoch: int | None = None
         self._stream = options.get("stream")  # The stream must live as long as the loader.
         self._in_loop = False
-        if not isinstance(random_crop, Hashable) or random_crop not in (None, False, True):
-            raise invalid_argument(
-                f"random_crop is True or False, and not {random_crop!r}; see scale"
-            )
-        if not random_crop and (scale is not None or ratio is not None):
-            raise invalid_argument(
-                f"{'ratio' if scale is None else 'scale'} needs random_crop=True"
-            )
-        ranges = [
-            *_range("scale", (0.08, 1.0) if scale is None else scale),
-            *_range("ratio", (3 / 4, 4 / 3) if ratio is None else ratio),
-        ]
-        flip_probability = _arguments.number("random_flip", random_flip)
-        if isinstance(random_flip, bool | np.bool_):
-            flip_probability *= 0.5
-        self._native = _core.Loader(
-            (context or functions)._context_for(load.call),
-            load.items,
-            load.options,
-            ranges if random_crop else None,
-            {**options, "batch_size": batch_size, "random_flip": flip_probability},
-        )
+        fields |= {"batch_size": batch_size, "shuffle_buffer": shuffle_buffer}
+        native_options = _core.LoaderOptions(load.options, fields)
+        return load, (context or functions)._context_for(load.call), native_options
 
     def __len__(self) -> int:
         """Returns the number of batches in an epoch, which is the same on every rank."""
+        if self._is_stream:
+            raise TypeError("a loader of a stream has no length")
         return self._native.size()
+
+    def __bool__(self) -> bool:
+        return self._is_stream or len(self) > 0
 
     def __iter__(self) -> Iterator[LoaderBatch]:
         """Yields the batches of one epoch. If the last loop was left early, its epoch is over."""
-        if self._in_loop:
+        if self._in_loop and not self._is_iterator:
             self.set_epoch(self.epoch + 1)
         return iter(self._next, None)
 
@@ -197,21 +285,43 @@ class Loader:
         self._in_loop = parts is not None
         if parts is None:
             return None
-        results, indices, crops, flips, failed, error = parts
-        images = Loaded(*results)
-        if error is not None:
-            raise first_error(images.errors if self._on_error == "raise" else [error], images)
-        if images.errors:
-            self._warn_of(images.errors[0])
-        rows = np.frombuffer(indices, np.int64)
+        first = Loaded(*parts.results)
+        if parts.error is not None:
+            raise first_error(first.errors if self._on_error == "raise" else [parts.error], first)
+        if first.errors:
+            self._warn_of(first.errors[0])
+        views = [
+            ViewBatch(
+                Loaded(tensor, *parts.results[1:]) if index else first,
+                None if masks is None else Tensor(masks),
+                records,
+            )
+            for index, (tensor, masks, records) in enumerate(parts.take_views())
+        ]
+        indices = np.frombuffer(parts.indices, np.int64)
         return LoaderBatch(
-            images,
-            None if self._labels is None else self._labels[rows],
-            rows,
-            np.frombuffer(crops, np.int32).reshape(-1, 4),
-            np.frombuffer(flips, np.bool_),
-            np.frombuffer(failed, np.int64),
+            self._labels_of(parts, indices),
+            indices,
+            np.frombuffer(parts.repeated, np.bool_),
+            np.frombuffer(parts.failed, np.int64),
+            parts.keys or None,
+            dict(zip(self._members, parts.members, strict=True)),
+            views,
+            self._has_views,
         )
+
+    def _labels_of(self, parts: _core.BatchParts, indices: Any) -> Any:
+        if isinstance(self._labels, list):
+            return [self._labels[index] for index in indices.tolist()]
+        if self._labels is not None:
+            return self._labels[indices]
+        if not self._is_stream:
+            return np.frombuffer(parts.labels, np.int64) if parts.labels else None
+        labels = parts.stream_labels
+        if all(label is None for label in labels):
+            return None
+        # Whether longer labels are ragged cannot be told from one batch, so they are always a list.
+        return as_labels(labels) if all(map(np.isscalar, labels)) else labels
 
     def _warn_of(self, error: Error) -> None:
         """Warns of an error, if it is the first of its epoch."""
@@ -240,14 +350,16 @@ class Loader:
 
         The state is the same on all ranks.
         """
-        return dict(zip(_STATE_FIELDS, self._native.state(), strict=True))
+        state = self._native.state()
+        return dict(zip(_state_fields(state[0]), state, strict=False))
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
         """Makes the next loop yield the rest of that state's epoch.
 
         Raises:
             Error: If the state has another version, or is from a loader that differs in the number
-                of sources, `batch_size`, `world_size`, `seed`, `shuffle` or `drop_last`.
+                of sources, `batch_size`, `world_size`, `seed`, `shuffle`, `drop_last` or
+                `shuffle_buffer`.
         """
         if not isinstance(state, Mapping):
             raise TypeError(f"state must be a dict, and not {type(state).__name__}")
@@ -256,13 +368,14 @@ class Loader:
             raise invalid_argument(
                 f"the state's version is {state.get('version')}, and this loader's is {version}"
             )
-        if mismatched := state.keys() ^ set(_STATE_FIELDS):
+        if mismatched := state.keys() ^ set(_state_fields(version)):
             raise invalid_argument(
                 f"the state lacks, or should not have, {min(map(repr, mismatched))}"
             )
-        self._native.resume([_arguments.count(name, state[name], 64) for name in _STATE_FIELDS])
+        self._native.resume([_arguments.count(key, state.get(key, 0), 64) for key in _STATE_FIELDS])
         self._in_loop = False
 
     def __repr__(self) -> str:
         state = self.state_dict()
-        return f"<pixrush.Loader in epoch {state['epoch']}, at {state['batch']} of {len(self)}>"
+        end = "" if self._is_stream else f" of {len(self)}"
+        return f"<pixrush.Loader in epoch {state['epoch']}, at {state['batch']}{end}>"

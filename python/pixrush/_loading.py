@@ -6,16 +6,17 @@ from typing import Any, Literal, TypeAlias, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from pixrush import _core
+from pixrush import _arguments, _core
 from pixrush._calls import ONE_SOURCE, HasPlainContext, Sources, first_error
 from pixrush._core import Call
 from pixrush._decoding import SharedDecodeOptions
 from pixrush._errors import Error
+from pixrush._images import Batch
 from pixrush._pending import Pending
 from pixrush._resizing import PerChannel, ResampleOptions
 from pixrush._run import Operators
 from pixrush._tensor import Tensor
-from pixrush._types import Device, DType, Engine, Layout, OnError, Source, Stream
+from pixrush._types import Device, DType, Engine, Layout, LoadSource, OnError, Stream
 
 # The tensor, the errors, the rows that are not valid, and the warnings by row.
 LoadResults: TypeAlias = tuple[_core.Tensor, list[Error], list[int], dict[int, str]]
@@ -26,8 +27,9 @@ class TransformOptions(SharedDecodeOptions, ResampleOptions, total=False):
 
     fit: Literal["cover", "stretch", "pad"]
     shorter_side: int | None
+    centering: Literal["round", "floor"]
     flip: bool | Sequence[bool] | NDArray[Any]
-    mode: Literal["rgb", "bgr", "gray", "rgba"]
+    mode: Literal["rgb", "bgr", "gray", "rgba", "index"]
     layout: Layout
     dtype: DType
     mean: PerChannel
@@ -100,6 +102,14 @@ class Loaded(Tensor):
         return Loaded(native, self.errors, np.flatnonzero(~self.valid).tolist(), self._warnings)
 
 
+def listed_sources(sources: Any, image_axes: int) -> list[Any]:
+    """Returns the sources as a list. An array with more than `image_axes` axes holds several."""
+    if isinstance(sources, Batch) or getattr(sources, "ndim", 0) > image_axes:
+        return list(sources)
+    listed = _arguments.as_sources(sources)
+    return [sources] if listed is None else listed
+
+
 class Load(Sources):
     """The checked arguments of `load`."""
 
@@ -107,8 +117,8 @@ class Load(Sources):
         self, sources: object, width: int, height: int, out: object, options: Mapping[str, object]
     ) -> None:
         call = self.call = Call(options, LoadOptions)
-        super().__init__(sources, options.get("on_error", "raise"))
-        self.out = None if out is None else call.tensor_argument("out", out, True)
+        super().__init__(listed_sources(sources, 3), options.get("on_error", "raise"))
+        self.out = None if out is None else call.tensor_argument("out", out, True, True)
         if call.device is None and self.out is not None:
             call.device = self.out.device
         call.takes_any_gpu = call.device is None
@@ -129,7 +139,7 @@ class Loading(Operators, HasPlainContext):
 
     def load(
         self,
-        sources: Source | Iterable[Source],
+        sources: LoadSource | Iterable[LoadSource],
         *,
         width: int,
         height: int,
@@ -142,16 +152,21 @@ class Loading(Operators, HasPlainContext):
         all written, and any stream may read them.
 
         Args:
-            sources: The files, as for `decode`. One source gives a tensor of one row.
+            sources: The files, as for `decode`, or decoded pixels of `uint8` or `uint16`: an
+                `Image`, an array with its channels last, or Pillow's image. Pixels are not turned
+                by any orientation. One source gives a tensor of one row.
             width: The width of each row's image.
             height: The height of each row's image.
-            out: A contiguous array of exactly the result's shape and type.
+            out: An array of exactly the result's shape and type, which is contiguous or in
+                PyTorch's format `channels_last`.
             fit: `cover` (the default) resizes and then cuts out the middle, as `Resize` and
                 `CenterCrop` do. `stretch` and `pad` are as for `resize`.
             filter: The resampling filter, as for `resize`. By default `bilinear`.
             order: The order of the passes, as for `resize`. By default `pillow13`.
             shorter_side: With `cover`, the length to which the shorter side is resized. By default
                 just enough to cover the row.
+            centering: With `cover`, how an odd margin is split: `round` (the default) as in
+                torchvision, or `floor` as in Hugging Face's image processors.
             fill: The colour around an image that is smaller than the row, from 0 to 255, or for
                 `uint16` in the samples' own range. By default transparent black.
             crop: (left, top, right, bottom) after orientation and before the resize: one box for
@@ -159,11 +174,12 @@ class Loading(Operators, HasPlainContext):
                 `resized_crop`. By default there is no crop.
             flip: Whether to flip horizontally: one bool for all images, or one for each. By default
                 false.
-            mode: `rgb` (the default), `bgr`, `gray` or `rgba`.
+            mode: `rgb` (the default), `bgr`, `gray` or `rgba`, or with the filter `nearest` and an
+                integer type `index`.
             layout: `chw` (the default) or `hwc`.
-            dtype: `uint8` and `uint16` give the samples, as for `decode`. `float16` and `float32`
-                (the default) keep a file's whole depth, and give (sample / maximum - mean) / std,
-                where the maximum of 8 bits is 255.
+            dtype: `uint8` and `uint16` give the samples, as for `decode`. `float16`, `bfloat16` and
+                `float32` (the default) keep a file's whole depth, and give
+                (sample / maximum - mean) / std, where the maximum of 8 bits is 255.
             mean: One mean for all channels, or one for each, on a scale of 0 to 1. By default 0.
             std: The standard deviation, in the same form. By default 1.
             on_error: With `raise` (the default), the first failure is raised, and its `batch` is
@@ -182,7 +198,7 @@ class Loading(Operators, HasPlainContext):
 
     def submit_load(
         self,
-        sources: Source | Iterable[Source],
+        sources: LoadSource | Iterable[LoadSource],
         *,
         width: int,
         height: int,

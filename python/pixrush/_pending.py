@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any, Generic, TypeVar
 
 from pixrush import _core
@@ -47,6 +47,20 @@ class Pending(Generic[T_co]):
         if isinstance(self._outcome, Error):
             raise copy.copy(self._outcome)
         return self._finish(self._outcome)
+
+    def __await__(self) -> Generator[Any, None, T_co]:
+        """Waits on a thread of asyncio's executor, and then returns or raises as `get()` does."""
+        import asyncio  # Importing it above would slow the start of every program.
+
+        if not self.ready():
+            yield from asyncio.get_running_loop().run_in_executor(None, self._wait)
+        return self.get()
+
+    def _wait(self) -> None:
+        while (call := self._call) is not None:
+            with self._lock:
+                if self._call is None or call.wait(_POLL_SECONDS):
+                    return
 
     def __repr__(self) -> str:
         return f"<pixrush.Pending, {'ready' if self.ready() else 'running'}>"

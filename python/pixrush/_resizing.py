@@ -1,12 +1,15 @@
 """The operator for resizing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
-from pixrush import _core
+from numpy.typing import NDArray
+
+from pixrush import _arguments, _core
 from pixrush._core import Call
+from pixrush._errors import invalid_argument
 from pixrush._run import Operators, RunOptions
-from pixrush._types import Images, PixelMode
+from pixrush._types import Crop, Images, PixelMode
 
 Fit: TypeAlias = Literal["stretch", "contain", "cover", "pad"]
 Filter: TypeAlias = Literal["nearest", "box", "bilinear", "bicubic", "lanczos"]
@@ -27,6 +30,21 @@ class ResizeOptions(ResampleOptions, RunOptions, total=False):
 
     fit: Fit
     enlarge: bool
+    crop: Crop | None
+    flip: bool | Sequence[bool] | NDArray[Any]
+
+
+def _box_keywords(width: Any, height: Any) -> dict[str, Any]:
+    """Returns the native fields for one box, or for a box for each image."""
+    given = [side.tolist() if hasattr(side, "tolist") else side for side in (width, height)]
+    listed = [sides for side in given if (sides := _arguments.as_list(side)) is not None]
+    if not listed:
+        return {"width": width, "height": height}
+    if len(listed[0]) != len(listed[-1]):
+        raise invalid_argument(f"there are {len(listed[0])} widths and {len(listed[-1])} heights")
+    widths = listed[0] if isinstance(given[0], Iterable) else [width] * len(listed[0])
+    heights = listed[-1] if isinstance(given[1], Iterable) else [height] * len(listed[0])
+    return {"sizes": list(zip(widths, heights, strict=True))} if widths else {"sizes": []}
 
 
 class Resizing(Operators):
@@ -36,8 +54,8 @@ class Resizing(Operators):
         self,
         images: Images,
         *,
-        width: int,
-        height: int,
+        width: int | Sequence[int] | NDArray[Any],
+        height: int | Sequence[int] | NDArray[Any],
         mode: PixelMode | None = None,
         **options: Unpack[ResizeOptions],
     ) -> Any:
@@ -45,8 +63,8 @@ class Resizing(Operators):
 
         Args:
             images: One image, which gives an `Image`, or several, which give a `Batch`.
-            width: The width of the box into which the images are resized.
-            height: The height of that box.
+            width: The width of the box into which the images are resized, or one for each.
+            height: The height of that box, or one for each image.
             mode: The mode of inputs that are plain arrays. By default 1 to 4 channels are grey,
                 grey with alpha, RGB and RGBA.
             fit: `stretch` (the default) fills the box. `contain`, `cover` and `pad` keep the aspect
@@ -58,11 +76,18 @@ class Resizing(Operators):
             fill: The colour that `pad` puts around the image, in the samples' own range: one value
                 for all colours or one for each, and then optionally alpha. By default transparent
                 black.
+            crop: (left, top, right, bottom) before the resize: one box for all images, or one for
+                each. By default there is no crop.
+            flip: Whether to mirror the result's left and right: one bool for all images, or one for
+                each. By default false.
             order: Which Pillow version's rule picks the axis that is resized first, which affects
                 rounding: `pillow12` or `pillow13` (the default).
             options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
                 operator.
         """
         call = Call(options, ResizeOptions)
-        keywords = {**options, "width": width, "height": height}
+        if type(width) is int and type(height) is int:
+            keywords = {**options, "width": width, "height": height}
+        else:
+            keywords = {**options, **_box_keywords(width, height)}
         return _core.resize(call, self, images, mode, keywords)

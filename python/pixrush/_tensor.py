@@ -34,9 +34,10 @@ class Tensor(Exported):
         return tuple(self._native.shape)
 
     @property
-    def dtype(self) -> np.dtype[Any]:
-        """The type of an element."""
-        return np.dtype(self._native.dtype)
+    def dtype(self) -> Any:
+        """The type of an element: NumPy's, or the name `bfloat16`, which NumPy lacks."""
+        name = self._native.dtype
+        return name if name == "bfloat16" else np.dtype(name)
 
     @property
     def engine(self) -> str:

@@ -20,12 +20,22 @@ class SupportsCudaArrayInterface(Protocol):
     def __cuda_array_interface__(self) -> Any: ...
 
 
+class SupportsArrayInterface(Protocol):
+    """An array on the host, as Pillow's images are."""
+
+    @property
+    def __array_interface__(self) -> Any: ...
+
+
 Buffer: TypeAlias = bytes | bytearray | memoryview
 Source: TypeAlias = str | os.PathLike[Any] | Buffer | SupportsDLPack | IO[bytes]
 Array: TypeAlias = SupportsDLPack | SupportsCudaArrayInterface | memoryview
 Images: TypeAlias = Array | Iterable[Array | None]
+LoadSource: TypeAlias = Source | Array | SupportsArrayInterface
 
-DecodeMode: TypeAlias = Literal["rgb", "bgr", "gray", "rgba", "native", "luma", "ycbcr", "nv12"]
+DecodeMode: TypeAlias = Literal[
+    "rgb", "bgr", "gray", "rgba", "native", "index", "luma", "ycbcr", "nv12"
+]
 PixelMode: TypeAlias = Literal[
     "rgb", "bgr", "gray", "rgba", "gray_alpha", "cmyk", "luma", "ycbcr", "nv12"
 ]

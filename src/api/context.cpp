@@ -135,10 +135,10 @@ Pending<Loaded> Context::submit_load(std::span<const Source> sources, const Load
   State* self = &state();
   pipeline::LoadCall call = pipeline::begin_load(self->runtime, sources.size(), options);
   call.order = self->submit_orders.take();
-  return self->submit(
-      [self, sources = std::vector(sources.begin(), sources.end()), call = std::move(call)] {
-        return pipeline::load(self->runtime, sources, call);
-      });
+  return self->submit([self, sources = std::vector(sources.begin(), sources.end()),
+                       call = std::move(call)]() -> Loaded {
+    return pipeline::load(self->runtime, sources, call);
+  });
 }
 
 Results<ImageInfo> Context::info(std::span<const Source> sources, const InfoOptions& options) {

@@ -1,6 +1,7 @@
 #include "pixrush/image.hpp"
 
 #include "core/fail.hpp"
+#include "core/source_origin.hpp"
 #include "pixel/convert.hpp"
 #include "pixel/plane_views.hpp"
 #include "pixrush/image_list.hpp"
@@ -9,6 +10,10 @@
 #include "runtime/storage.hpp"
 
 namespace pixrush {
+
+Source Source::pixels(const Image& image, std::string name) {
+  return detail::SourceOrigin::make(image, std::move(name));
+}
 
 std::vector<ImageView> Image::planes() const {
   if (!pixel::is_planar(mode())) {
@@ -84,7 +89,8 @@ void ImageList::add(const ImageView& view, const std::optional<Mode>& mode,
   }
   const bool is_interleaved_ycbcr = mode == Mode::ycbcr && view.channels == 3;
   if (mode && !is_interleaved_ycbcr &&
-      (*mode == Mode::native || pixel::channels_of(*mode) != view.channels)) {
+      (*mode == Mode::native || *mode == Mode::index ||
+       pixel::channels_of(*mode) != view.channels)) {
     fail(ErrorKind::invalid_argument, "image ", size(), " has ", view.channels,
          " channels, which cannot be mode ", to_string(*mode));
   }

@@ -1,15 +1,13 @@
 #include "pixrush/loader.hpp"
 
 #include <array>
-#include <cmath>
 #include <deque>
 #include <mutex>
 
 #include "api/context_state.hpp"
-#include "core/checks.hpp"
-#include "pipeline/load/batch_reader.hpp"
-#include "pipeline/load/prefetch_depth.hpp"
-#include "pipeline/load/schedule.hpp"
+#include "pipeline/loader/batch_reader.hpp"
+#include "pipeline/loader/prefetch_depth.hpp"
+#include "pipeline/loader/sampler.hpp"
 #include "pixel/convert.hpp"
 
 namespace pixrush {
@@ -20,9 +18,16 @@ std::string_view to_string(OnError on_error) {
 
 class Loader::Feed {
  public:
-  Feed(Runtime runtime, std::vector<Source> sources, LoaderOptions options)
+  // The samples come from the dataset, or else from the stream.
+  Feed(Runtime runtime, pipeline::SourceKind kind,
+       const std::shared_ptr<const pipeline::Dataset>& dataset,
+       const std::shared_ptr<SampleStream>& stream, LoaderOptions options)
       : runtime_(std::move(runtime)),
-        reader_(checked_reader(std::move(sources), std::move(options))) {}
+        reader_(std::make_shared<pipeline::BatchReader>(
+            dataset,
+            pipeline::Recipe(runtime_, kind, dataset ? dataset->size() : 0, std::move(options)))),
+        sampler_(dataset ? pipeline::make_sampler(dataset, options_)
+                         : pipeline::make_sampler(stream, options_)) {}
   // Makes the feed that takes over from `parent` in a forked child, on the CPU. A thread that the
   // child lacks may hold the parent's lock, so the parent's cursor is read without locking.
   explicit Feed(const Feed* parent)
@@ -31,12 +36,13 @@ class Loader::Feed {
                   .workspace_bytes = parent->resources().workspace.max_bytes(),
                   .limits = parent->runtime_.limits}),
         reader_(parent->reader_),
+        sampler_(parent->sampler_->for_child()),
         cursor_(parent->cursor_),
         just_resumed_(parent->just_resumed_) {}
   ~Feed() { *dropped_ = true; }
 
   [[nodiscard]] const gpu::Resources& resources() const { return *runtime_.resources; }
-  [[nodiscard]] size_t size() const { return batches_; }
+  [[nodiscard]] size_t size() const { return batches_.value_or(0); }
 
   // Returns this feed, or the feed that has taken over in a forked child, or null if none has yet.
   Feed* in_this_process() {
@@ -70,12 +76,15 @@ class Loader::Feed {
   std::optional<LoaderBatch> next(const Poll& poll) {
     for (bool may_retry = true, has_waited = false;; has_waited = true) {
       std::unique_lock lock(mutex_);
-      if (cursor_.batch == batches_) {
+      check_not_reading();
+      if (cursor_.batch != batches_) {
+        prefetch();
+      }
+      if (cursor_.batch == batches_ || prefetched_.empty()) {
         seek({cursor_.epoch + 1, 0}, false);
         return std::nullopt;
       }
-      prefetch();
-      const std::shared_future<LoaderBatch> oldest = prefetched_.front();
+      const std::shared_future<LoaderBatch> oldest = prefetched_.front().batch;
       if (oldest.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
         std::optional<LoaderBatch> batch;
         try {
@@ -108,14 +117,17 @@ class Loader::Feed {
 
   [[nodiscard]] LoaderState state() {
     const std::lock_guard lock(mutex_);
-    return {.epoch = cursor_.epoch,
-            .batch = cursor_.batch,
-            .sources = reader_->source_count(),
-            .batch_size = options_.batch_size,
-            .world_size = static_cast<u64>(options_.world_size),
-            .seed = options_.seed,
-            .shuffle = options_.shuffle,
-            .drop_last = options_.drop_last};
+    return {
+        .version = options_.shuffle_buffer ? LoaderState::kBufferedVersion : LoaderState::kVersion,
+        .epoch = cursor_.epoch,
+        .batch = cursor_.batch,
+        .sources = reader_->source_count(),
+        .batch_size = options_.batch_size,
+        .world_size = static_cast<u64>(options_.world_size),
+        .seed = options_.seed,
+        .shuffle = options_.shuffle,
+        .drop_last = options_.drop_last,
+        .shuffle_buffer = options_.shuffle_buffer.value_or(0)};
   }
 
   void resume(const LoaderState& saved) {
@@ -133,72 +145,31 @@ class Loader::Feed {
     compare("seed", &LoaderState::seed);
     compare("shuffle", &LoaderState::shuffle);
     compare("drop_last", &LoaderState::drop_last);
-    if (saved.batch > batches_) {
+    compare("shuffle_buffer", &LoaderState::shuffle_buffer);
+    if (batches_ && saved.batch > *batches_) {
       fail(ErrorKind::invalid_argument, "the state is after batch ", saved.batch,
-           ", and an epoch has ", batches_);
+           ", and an epoch has ", *batches_);
     }
     const std::lock_guard lock(mutex_);
     seek({saved.epoch, saved.batch}, true);
   }
 
  private:
-  // Each prefetched batch has a thread and a tensor.
-  static constexpr int kMaxPrefetch = 64;
+  using Cursor = pipeline::Cursor;
 
-  struct Cursor {
-    u64 epoch = 0;
-    u64 batch = 0;
-    bool operator==(const Cursor&) const = default;
+  struct Prefetched {
+    u64 epoch;
+    // The entries stay here in case the batch must be loaded again, which a stream cannot serve.
+    std::shared_ptr<const std::vector<pipeline::RowEntry>> entries;
+    std::shared_future<LoaderBatch> batch{};  // This is not valid until the batch is submitted.
+    std::shared_ptr<pipeline::GpuBudget::Share> budget{};
   };
 
-  static void check_between(const char* name, double minimum, double maximum) {
-    if (!std::isfinite(minimum) || !std::isfinite(maximum) || minimum <= 0 || minimum > maximum) {
-      fail(ErrorKind::invalid_argument, "the ", name, " of a random crop cannot be from ", minimum,
-           " to ", maximum);
+  // A stream runs the caller's code, which may ask for the state but not move the loader.
+  void check_not_reading() const {
+    if (is_reading_) {
+      fail(ErrorKind::invalid_argument, "a loader cannot be moved by the stream that it reads");
     }
-  }
-
-  [[nodiscard]] std::shared_ptr<const pipeline::BatchReader> checked_reader(
-      std::vector<Source> sources, LoaderOptions options) const {
-    const auto fail_if = [](bool is_wrong, const auto&... message) {
-      if (is_wrong) {
-        fail(ErrorKind::invalid_argument, message...);
-      }
-    };
-    LoadOptions& load = options.load;
-    fail_if(options.batch_size == 0, "the batch size cannot be 0");
-    check_range("the world size", options.world_size, 1, std::numeric_limits<int>::max());
-    check_range("the rank", options.rank, 0, options.world_size - 1);
-    check_range("prefetch", options.prefetch.value_or(0), 0, kMaxPrefetch);
-    check_range("on_error", static_cast<int>(options.on_error), 0,
-                static_cast<int>(OnError::replace));
-    fail_if(!options.labels.empty() && options.labels.size() != sources.size(), "there are ",
-            options.labels.size(), " labels for ", sources.size(), " sources");
-    fail_if(load.out || load.poll, "a loader takes no `out`, and its poll is that of next()");
-    fail_if(std::isnan(options.random_flip) || options.random_flip < 0 || options.random_flip > 1,
-            "the chance of a flip cannot be ", options.random_flip);
-    fail_if(options.random_flip > 0 && !load.flip.empty(),
-            "give flips or their chance, and not both");
-    if (const std::optional<RandomCrop>& crop = options.random_crop) {
-      fail_if(!load.crop.empty() || load.shorter_side,
-              "a random crop takes the place of crops and of a shorter side");
-      fail_if(load.fit == Fit::pad || load.fit == Fit::contain,
-              "a random crop is stretched to the size of a row, so its fit cannot be ",
-              to_string(load.fit));
-      check_between("scale", crop->min_scale, crop->max_scale);
-      fail_if(crop->min_scale > 1,
-              "the scale of a random crop is a share of the area, and cannot start at ",
-              crop->min_scale);
-      check_between("ratio", crop->min_ratio, crop->max_ratio);
-      load.fit = Fit::stretch;
-    }
-    pipeline::check_load(runtime_, sources.size(), load);
-    return std::make_shared<pipeline::BatchReader>(std::move(sources), std::move(options));
-  }
-
-  [[nodiscard]] size_t count_batches() const {
-    const size_t shard_size = pipeline::shard_size(reader_->source_count(), options_);
-    return shard_size == 0 ? 0 : (shard_size - 1) / options_.batch_size + 1;
   }
 
   [[nodiscard]] Cursor first_batch_from(Cursor cursor) const {
@@ -206,16 +177,20 @@ class Loader::Feed {
   }
 
   void seek(Cursor cursor, bool resumes) {
+    check_not_reading();
     if (first_batch_from(cursor) != first_batch_from(cursor_)) {
-      drop_batches();
+      cancel_batches();
+      prefetched_.clear();
     }
     cursor_ = cursor;
     just_resumed_ = resumes;
   }
 
-  void drop_batches() {
+  void cancel_batches() {
     *std::exchange(dropped_, std::make_shared<std::atomic<bool>>(false)) = true;
-    prefetched_.clear();
+    for (Prefetched& prefetched : prefetched_) {
+      prefetched = {prefetched.epoch, prefetched.entries};
+    }
   }
 
   LoaderBatch take(const std::shared_future<LoaderBatch>& oldest) {
@@ -226,7 +201,8 @@ class Loader::Feed {
       just_resumed_ = false;
       return batch;
     } catch (...) {
-      drop_batches();  // The next call then tries again.
+      cancel_batches();  // The next call then tries again.
+      depth_.note_empty_queue();
       throw;
     }
   }
@@ -234,74 +210,127 @@ class Loader::Feed {
   // Returns the memory that a batch took while it was loaded: its tensor, and its decoded pixels
   // at 8 bits.
   [[nodiscard]] size_t bytes_under_way(const LoaderBatch& batch) const {
-    size_t pixels = 0;
+    size_t bytes = 0;
     for (const auto& [left, top, right, bottom] : batch.crops) {
-      pixels += static_cast<size_t>(right - left) * (bottom - top);
+      bytes += static_cast<size_t>(right - left) * (bottom - top) *
+               pixel::channels_of(options_.load.mode);
     }
-    return batch.tensor.view().bytes() + pixels * pixel::channels_of(options_.load.mode);
+    for (const ViewBatch& view : batch.views) {
+      bytes += view.tensor.view().bytes();
+    }
+    return bytes;
   }
 
-  // Reading continues past the end of an epoch, so that the next epoch begins without a wait.
+  // Reading continues past the end of an epoch, so that the next epoch begins without a wait. A
+  // stream's next epoch is started only when it is asked for.
   void prefetch() {
     if (prefetched_.empty()) {
       unread_ = cursor_;
       depth_.note_empty_queue();
     }
+    for (Prefetched& prefetched : prefetched_) {
+      if (!prefetched.batch.valid()) {
+        submit(prefetched);
+      }
+    }
     while (std::ssize(prefetched_) <= depth_.get()) {
-      submit(unread_);
+      std::vector<pipeline::RowEntry> entries = read_entries();
+      if (entries.empty()) {
+        return;
+      }
+      prefetched_.push_back({unread_.epoch, std::make_shared<const std::vector<pipeline::RowEntry>>(
+                                                std::move(entries))});
       unread_ = first_batch_from({unread_.epoch, unread_.batch + 1});
+      submit(prefetched_.back());
     }
   }
 
-  void submit(Cursor cursor) {
-    if (shard_epoch_ != cursor.epoch) {
-      shard_ = pipeline::shard_of_epoch(reader_->source_count(), options_, cursor.epoch);
-      shard_epoch_ = cursor.epoch;
-    }
-    const auto remaining = std::span(shard_).subspan(cursor.batch * options_.batch_size);
-    const auto batch = remaining.first(std::min(remaining.size(), options_.batch_size));
-    pipeline::LoadCall call = pipeline::begin_load(runtime_, batch.size(), options_.load);
+  std::vector<pipeline::RowEntry> read_entries() {
+    is_reading_ = true;
+    const std::unique_ptr<bool, void (*)(bool*)> reading(&is_reading_,
+                                                         [](bool* flag) { *flag = false; });
+    return sampler_->batch_at(unread_);
+  }
+
+  void submit(Prefetched& prefetched) {
+    pipeline::LoadCall call =
+        pipeline::begin_load(runtime_, prefetched.entries->size(), options_.load);
     call.order = submit_orders_.take();
+    call.budget = budget_->add_batch();
     call.options.poll = [dropped = dropped_] {
       if (*dropped) {
         fail(ErrorKind::invalid_argument, "the batch was dropped");
       }
     };
+    const std::shared_ptr<pipeline::GpuBudget::Share> share = call.budget;
     auto task = std::make_shared<std::packaged_task<LoaderBatch()>>(
-        [this, call = std::move(call), indices = std::vector(batch.begin(), batch.end()),
-         cursor]() mutable {
+        [this, call = std::move(call), entries = prefetched.entries,
+         epoch = prefetched.epoch]() mutable {
           // Destroying the call lets the next one in order proceed, however the read ends.
           const pipeline::LoadCall own_call = std::move(call);
-          return reader_->read(runtime_, own_call, std::move(indices), cursor.epoch);
+          LoaderBatch batch =
+              reader_->read(runtime_, own_call, *std::exchange(entries, nullptr), epoch);
+          own_call.budget->keep_only_result();
+          return batch;
         });
     std::shared_future<LoaderBatch> result = task->get_future();
     threads_.post([task = std::move(task)] { (*task)(); });
-    prefetched_.push_back(std::move(result));
+    prefetched.batch = std::move(result);
+    prefetched.budget = share;
+  }
+
+  // A loader of ImageNet's files reaches its full rate within this share of the workspace's bound.
+  [[nodiscard]] size_t budget_bytes() const {
+    return options_.prefetch ? std::numeric_limits<size_t>::max()
+                             : resources().workspace.max_bytes() / 64 * 24;
   }
 
   Runtime runtime_;
   std::shared_ptr<const pipeline::BatchReader> reader_;
-  const LoaderOptions& options_ = reader_->options();
-  size_t batches_ = count_batches();
+  const LoaderOptions& options_ = reader_->recipe().options;
+  std::unique_ptr<pipeline::Sampler> sampler_;
+  std::optional<size_t> batches_ = sampler_->batches();
   std::atomic<Feed*> successor_ = nullptr;  // The Loader owns the feed of its own process.
 
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
+  bool is_reading_ = false;
   Cursor cursor_;
   bool just_resumed_ = false;
-  std::deque<std::shared_future<LoaderBatch>> prefetched_;  // The batches from `cursor_` on.
+  std::deque<Prefetched> prefetched_;  // The batches from `cursor_` on.
   Cursor unread_;
   pipeline::PrefetchDepth depth_{options_.prefetch, resources().workspace.max_bytes()};
   std::shared_ptr<std::atomic<bool>> dropped_ = std::make_shared<std::atomic<bool>>(false);
-  std::optional<u64> shard_epoch_;
-  std::vector<size_t> shard_;
+  std::shared_ptr<pipeline::GpuBudget> budget_ =
+      std::make_shared<pipeline::GpuBudget>(budget_bytes());
   SubmitOrders submit_orders_;
   // The pool is the last member, so that its loads end before the other members are destroyed.
   ThreadPool threads_{options_.prefetch.value_or(pipeline::PrefetchDepth::kMaxGrown) + 1};
 };
 
-Loader::Loader(Context& context, std::vector<Source> sources, LoaderOptions options)
-    : feed_(std::make_unique<Feed>(context.state().runtime, std::move(sources),
-                                   std::move(options))) {}
+Loader::Loader(std::unique_ptr<Feed> feed) : feed_(std::move(feed)) {}
+
+Loader::Loader(Context& context, std::vector<Source> sources, LoaderOptions options) {
+  const auto list = pipeline::make_list(std::move(sources), options);
+  feed_ = std::make_unique<Feed>(context.state().runtime, pipeline::SourceKind::list, list, nullptr,
+                                 std::move(options));
+}
+
+Loader Loader::stream(Context& context, std::shared_ptr<SampleStream> samples,
+                      LoaderOptions options) {
+  if (!samples) {
+    fail(ErrorKind::invalid_argument, "the stream is null");
+  }
+  return Loader(std::make_unique<Feed>(context.state().runtime, pipeline::SourceKind::stream,
+                                       nullptr, std::move(samples), std::move(options)));
+}
+
+Loader Loader::shards(Context& context, const std::vector<std::filesystem::path>& paths,
+                      const ShardOptions& shards, LoaderOptions options) {
+  const Runtime& runtime = context.state().runtime;
+  return Loader(std::make_unique<Feed>(runtime, pipeline::SourceKind::shards,
+                                       pipeline::open_shards(runtime, paths, shards), nullptr,
+                                       std::move(options)));
+}
 
 Loader::Loader(Loader&& other) noexcept = default;
 

@@ -42,6 +42,9 @@ Batch run_resize(const Runtime& runtime, const ImageList& images, const ResizeOp
 Batch Context::resize(const ImageList& images, const ResizeOptions& options,
                       const RunOptions& run) {
   const Runtime& runtime = state().runtime;
+  if (!ops::resize::is_uniform(options)) {
+    return run_resize(runtime, images, options, run);
+  }
   return pipeline::map_stacks(runtime, images, run,
                               [&](const ImageList& list, const RunOptions& with) {
                                 return run_resize(runtime, list, options, with);

@@ -7,7 +7,7 @@
 
 #include "core/base.hpp"
 #include "core/fail.hpp"
-#include "pixrush/image.hpp"
+#include "pixrush/options.hpp"
 
 namespace pixrush {
 
@@ -23,6 +23,14 @@ inline void check_number(const char* name, double value, double minimum, double 
   if (const bool is_in_range = value >= minimum && value <= maximum; !is_in_range) {
     fail(ErrorKind::invalid_argument, name, " is ", value, ", and not from ", minimum, " to ",
          maximum);
+  }
+}
+
+inline void check_crop(const Crop& box, int width, int height) {
+  if (box.left < 0 || box.top < 0 || box.right > width || box.bottom > height ||
+      box.left >= box.right || box.top >= box.bottom) {
+    fail(ErrorKind::invalid_argument, "the crop (", box.left, ", ", box.top, ", ", box.right, ", ",
+         box.bottom, ") is empty or not inside the image's ", width, " x ", height, " pixels");
   }
 }
 
@@ -47,7 +55,9 @@ const T& entry_for_image(const std::vector<T>& one_or_each, size_t index) {
 
 // `expected` is the mode that the caller declared for an output. `native` accepts any mode.
 inline void check_output_mode(size_t index, Mode expected, Mode actual) {
-  const auto plain = [](Mode mode) { return mode == Mode::luma ? Mode::gray : mode; };
+  const auto plain = [](Mode mode) {
+    return mode == Mode::luma || mode == Mode::index ? Mode::gray : mode;
+  };
   if (expected != Mode::native && plain(expected) != plain(actual)) {
     fail(ErrorKind::invalid_argument, "output ", index, " is of mode ", to_string(expected),
          ", and its image of mode ", to_string(actual));

@@ -20,30 +20,14 @@
 namespace pixrush {
 namespace {
 
-// Returns less than `size` only at the file's end.
-size_t read_up_to(const Descriptor& file, u8* into, size_t size) {
-  size_t done = 0;
-  while (done < size) {
-    const ssize_t got = read(file.get(), into + done, size - done);
-    if (got == 0) {
-      break;
-    }
-    if (got < 0 && errno != EINTR) {
-      fail_with_errno("cannot read the file");
-    }
-    done += std::max<ssize_t>(got, 0);
-  }
-  return done;
-}
-
 // The kernel fetches each line of the cache that it overwrites, so reading into a buffer that stays
 // in the cache and then streaming the bytes out is faster.
-size_t read_past_cache(const Descriptor& file, u8* into, size_t size) {
+size_t read_past_cache(const Descriptor& file, u64 offset, u8* into, size_t size) {
   constexpr size_t kBufferBytes = 128 << 10;
   thread_local std::vector<u8> buffer(kBufferBytes);
   size_t done = 0;
   for (size_t got = kBufferBytes; done < size && got == kBufferBytes; done += got) {
-    got = read_up_to(file, buffer.data(), std::min(kBufferBytes, size - done));
+    got = read_at(file, offset + done, buffer.data(), std::min(kBufferBytes, size - done));
     stream_copy(into + done, buffer.data(), got);
   }
   stream_fence();
@@ -145,6 +129,22 @@ Descriptor open_to_read(const std::string& path, Descriptor::Use use, CancelToke
   return file;
 }
 
+size_t read_at(const Descriptor& file, u64 offset, u8* into, size_t size) {
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t got =
+        pread(file.get(), into + done, size - done, static_cast<off_t>(offset + done));
+    if (got == 0) {
+      break;
+    }
+    if (got < 0 && errno != EINTR) {
+      fail_with_errno("cannot read the file");
+    }
+    done += std::max<ssize_t>(got, 0);
+  }
+  return done;
+}
+
 std::optional<size_t> read_some(const Descriptor& file, std::span<u8> into) {
   pollfd readable{file.get(), POLLIN, 0};
   if (poll(&readable, 1, CancelToken::kPeriod.count()) <= 0) {
@@ -183,7 +183,19 @@ Bytes read_file(const std::string& path, const Limits& limits, CancelToken& canc
   }
   check_file_bytes(status.st_size, limits);
   const auto [into, bypasses_cache] = allocate(status.st_size);
-  return {into, (bypasses_cache ? read_past_cache : read_up_to)(file, into, status.st_size)};
+  return {into, (bypasses_cache ? read_past_cache : read_at)(file, 0, into, status.st_size)};
+}
+
+Bytes read_range(const FileRange& range, const Limits& limits, CancelToken& cancel,
+                 const std::function<ReadTarget(size_t)>& allocate) {
+  check_file_bytes(range.bytes, limits);
+  const Descriptor file = open_to_read(range.path, Descriptor::Use::short_lived, cancel);
+  const auto [into, bypasses_cache] = allocate(range.bytes);
+  if ((bypasses_cache ? read_past_cache : read_at)(file, range.offset_bytes, into, range.bytes) <
+      range.bytes) {
+    fail(ErrorKind::truncated, "the file has become shorter since it was first read");
+  }
+  return {into, range.bytes};
 }
 
 std::vector<u8> read_file(const std::string& path, const Limits& limits) {

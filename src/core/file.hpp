@@ -70,4 +70,17 @@ std::optional<size_t> read_some(const Descriptor& file, std::span<u8> into);
 // Reads a non-blocking descriptor to its end. Throws `io` and `too_large`.
 std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits, CancelToken& cancel);
 
+// Reads from an offset of a regular file. Returns less than `size` only at the file's end.
+size_t read_at(const Descriptor& file, u64 offset, u8* into, size_t size);
+
+struct FileRange {
+  std::string path;
+  u64 offset_bytes;
+  u64 bytes;
+};
+
+// Reads a part of a regular file, as read_file() reads a whole one.
+Bytes read_range(const FileRange& range, const Limits& limits, CancelToken& cancel,
+                 const std::function<ReadTarget(size_t)>& allocate);
+
 }  // namespace pixrush

@@ -64,6 +64,12 @@ PIXRUSH_HOST_DEVICE Half to_half(float value) {
 #endif
 }
 
+// Returns the bits of the nearest bfloat16, with ties to even. The value must not be a NaN.
+PIXRUSH_HOST_DEVICE u16 to_bfloat16(float value) {
+  const auto all = bits_as<u32>(value);
+  return static_cast<u16>((all + 0x7FFF + (all >> 16 & 1)) >> 16);
+}
+
 template <class Sample>
 constexpr int kMinSample = std::is_signed_v<Sample> ? -(1 << (8 * sizeof(Sample) - 1)) : 0;
 template <class Sample>
@@ -109,7 +115,7 @@ auto with_sample_type(DType dtype, const Visit& visit) {
 }
 
 constexpr bool is_floating(DType dtype) {
-  return dtype == DType::float16 || dtype == DType::float32;
+  return dtype == DType::float16 || dtype == DType::float32 || dtype == DType::bfloat16;
 }
 
 }  // namespace pixrush

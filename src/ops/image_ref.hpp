@@ -5,6 +5,7 @@
 #include "core/views.hpp"
 #include "gpu/device/offset.hpp"
 #include "ops/rows.hpp"
+#include "pixrush/options.hpp"
 
 namespace pixrush::ops {
 
@@ -57,7 +58,17 @@ struct ImageRef {
     part.height = rows;
     return part;
   }
+  [[nodiscard]] ImageRef region(const Crop& box) const {
+    return region(box.left, box.top, box.right - box.left, box.bottom - box.top);
+  }
 };
+
+// Several kernels give a thread a quad, which is this many pixels of a row.
+constexpr int kQuadPixels = 4;
+
+PIXRUSH_HOST_DEVICE size_t quads_in(const ImageRef& image) {
+  return divide_up<size_t>(image.width, kQuadPixels) * image.height;
+}
 
 // The view has interleaved or planar rows.
 inline ImageRef ref_of(const ImageView& view, std::ptrdiff_t stack_stride_bytes = 0) {

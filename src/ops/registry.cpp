@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/enums.hpp"
+#include "ops/adjust/adjuster.hpp"
 #include "ops/blend/blender.hpp"
 #include "ops/color/converter.hpp"
 #include "ops/features/corner_detector.hpp"
@@ -12,18 +13,28 @@
 #include "ops/filters/filter.hpp"
 #include "ops/pyramid/operators.hpp"
 #include "ops/resize/operators.hpp"
+#include "ops/warp/warper.hpp"
 
 namespace pixrush {
 
 std::span<const ops::OperatorDescriptor* const> ops::operators() {
   static constexpr std::array kOperators = {
-      &resize::kResize,           &color::kConvertColor,
-      &filters::kFilter2d,        &filters::kSeparable,
-      &filters::kGaussianBlur,    &filters::kCompare,
-      &pyramid::kPyrDown,         &pyramid::kPyrUp,
-      &pyramid::kGaussianPyramid, &pyramid::kLaplacianPyramid,
-      &pyramid::kCollapse,        &blend::kBlend,
-      &features::kCorners,        &features::kTrack,
+      &resize::kResize,
+      &color::kConvertColor,
+      &filters::kFilter2d,
+      &filters::kSeparable,
+      &filters::kGaussianBlur,
+      &filters::kCompare,
+      &pyramid::kPyrDown,
+      &pyramid::kPyrUp,
+      &pyramid::kGaussianPyramid,
+      &pyramid::kLaplacianPyramid,
+      &pyramid::kCollapse,
+      &blend::kBlend,
+      &features::kCorners,
+      &features::kTrack,
+      &warp::kWarp,
+      &adjust::kAdjust,
   };
   return kOperators;
 }

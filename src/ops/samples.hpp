@@ -1,6 +1,8 @@
 // The arithmetic on single samples that operators share, on the host and the device.
 #pragma once
 
+#include <limits>
+
 #include "core/samples.hpp"
 
 namespace pixrush::ops {
@@ -11,6 +13,58 @@ inline int full_sample(DType dtype, int bits) {
     return 1;
   }
   return dtype == DType::int16 ? kMaxSample<i16> : (1 << bits) - 1;
+}
+
+// Returns the upper limit of a value that was interpolated from such samples.
+inline float max_mixed_value(DType dtype, int bits) {
+  const bool has_bits = dtype == DType::uint8 || dtype == DType::uint16;
+  return has_bits ? static_cast<float>((1 << bits) - 1) : std::numeric_limits<float>::infinity();
+}
+
+// These four are for samples whose type is known only at run time.
+PIXRUSH_HOST_DEVICE u32 load_sample(const u8* at, u32 sample_bytes) {
+  if (sample_bytes == 1) {
+    return *at;
+  }
+  return sample_bytes == 2 ? *reinterpret_cast<const u16*>(at) : *reinterpret_cast<const u32*>(at);
+}
+
+PIXRUSH_HOST_DEVICE void store_sample(u8* at, u32 bits, u32 sample_bytes) {
+  if (sample_bytes == 1) {
+    *at = static_cast<u8>(bits);
+  } else if (sample_bytes == 2) {
+    *reinterpret_cast<u16*>(at) = static_cast<u16>(bits);
+  } else {
+    *reinterpret_cast<u32*>(at) = bits;
+  }
+}
+
+PIXRUSH_HOST_DEVICE float float_of_bits(u32 bits, DType dtype) {
+  switch (dtype) {
+    case DType::int16:
+      return static_cast<i16>(bits);
+    case DType::float16:
+      return to_float(Half{static_cast<u16>(bits)});
+    case DType::float32:
+      return bits_as<float>(bits);
+    default:
+      return static_cast<float>(bits);
+  }
+}
+
+PIXRUSH_HOST_DEVICE u32 bits_of_float(float value, DType dtype) {
+  switch (dtype) {
+    case DType::uint8:
+      return from_float<u8>(value);
+    case DType::uint16:
+      return from_float<u16>(value);
+    case DType::int16:
+      return static_cast<u16>(from_float<i16>(value));
+    case DType::float16:
+      return to_half(value).bits;
+    default:
+      return bits_as<u32>(value);
+  }
 }
 
 // Returns visit(integral_constant) for a number of channels from 1 to 4, on the host or the device.

@@ -39,6 +39,9 @@ constexpr Field<Options, Value, Constraint> field(const char* name, Value Option
 template <class Options>
 inline constexpr std::nullptr_t kFields = nullptr;
 
+template <class Options>
+concept HasFields = !std::is_null_pointer_v<decltype(kFields<Options>)>;
+
 template <class Options, class Visit>
 constexpr void for_each_field(const Visit& visit) {
   std::apply([&](const auto&... fields) { (visit(fields), ...); }, kFields<Options>);

@@ -1,6 +1,6 @@
 // One table for each public option struct, from which front ends read options by name. Defaults are
-// those of the structs. Streams, outputs, polls and nested structs have no rows, since a front end
-// fills them in from its own objects.
+// those of the structs. Streams, outputs, polls and sources have no rows, since a front end fills
+// them in from its own objects.
 #pragma once
 
 #include <string_view>
@@ -12,6 +12,9 @@
 namespace pixrush {
 
 inline std::string_view to_string(Layout layout) { return layout == Layout::chw ? "chw" : "hwc"; }
+inline std::string_view to_string(Centering centering) {
+  return centering == Centering::floor ? "floor" : "round";
+}
 
 namespace options {
 
@@ -24,6 +27,10 @@ inline constexpr std::array kPixelTypes = {DType::uint8, DType::uint16, DType::i
                                            DType::float16, DType::float32};
 inline constexpr std::array kFilters = {Resampling::nearest, Resampling::box, Resampling::bilinear,
                                         Resampling::bicubic, Resampling::lanczos};
+inline constexpr std::array kFits = {Fit::stretch, Fit::contain, Fit::cover, Fit::pad};
+inline constexpr std::array kWarpFilters = {Resampling::nearest, Resampling::bilinear,
+                                            Resampling::bicubic};
+inline constexpr std::array kRoundings = {Rounding::pillow12, Rounding::pillow13_1};
 inline constexpr std::array kEfforts = {Effort::fast, Effort::small};
 
 // The rows that LoadOptions shares with DecodeOptions, and that a load passes on to its decode.
@@ -41,10 +48,12 @@ template <class Options>
 inline constexpr auto kSharedResizeFields = std::tuple{
     field("width", &Options::width),
     field("height", &Options::height),
-    field("fit", &Options::fit, std::array{Fit::stretch, Fit::contain, Fit::cover, Fit::pad}),
+    field("fit", &Options::fit, kFits),
     field("filter", &Options::filter, kFilters),
     field("order", &Options::order, std::array{PassOrder::pillow12, PassOrder::pillow13}),
     field("fill", &Options::fill),
+    field("crop", &Options::crop),
+    field("flip", &Options::flip),
 };
 
 template <>
@@ -68,7 +77,7 @@ inline constexpr auto kFields<DecodeOptions> = std::tuple_cat(
     std::tuple{
         field("mode", &DecodeOptions::mode,
               std::array{Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::native, Mode::luma,
-                         Mode::ycbcr, Mode::nv12}),
+                         Mode::ycbcr, Mode::nv12, Mode::index}),
         field("dtype", &DecodeOptions::dtype, std::array{DType::uint8, DType::uint16}),
         field("crop", &DecodeOptions::crop),
         field("colorspace", &DecodeOptions::colorspace,
@@ -83,23 +92,98 @@ inline constexpr auto kFields<LoadOptions> = std::tuple_cat(
     kSharedDecodeFields<LoadOptions>, kSharedResizeFields<LoadOptions>,
     std::tuple{
         field("shorter_side", &LoadOptions::shorter_side),
-        field("crop", &LoadOptions::crop),
-        field("flip", &LoadOptions::flip),
-        field("mode", &LoadOptions::mode, std::array{Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba}),
+        field("centering", &LoadOptions::centering, std::array{Centering::round, Centering::floor}),
+        field("mode", &LoadOptions::mode,
+              std::array{Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::index}),
         field("layout", &LoadOptions::layout, std::array{Layout::hwc, Layout::chw}),
         field("dtype", &LoadOptions::dtype,
-              std::array{DType::uint8, DType::uint16, DType::float16, DType::float32}),
+              std::array{DType::uint8, DType::uint16, DType::float16, DType::bfloat16,
+                         DType::float32}),
         field("mean", &LoadOptions::mean),
         field("std", &LoadOptions::std),
         field("device", &LoadOptions::device),
     });
 
 template <>
+inline constexpr auto kFields<RandomCrop> = std::tuple{
+    field("min_scale", &RandomCrop::min_scale),
+    field("max_scale", &RandomCrop::max_scale),
+    field("min_ratio", &RandomCrop::min_ratio),
+    field("max_ratio", &RandomCrop::max_ratio),
+};
+
+template <>
+inline constexpr auto kFields<RandAugment> = std::tuple{
+    field("operations", &RandAugment::operations),
+    field("magnitude", &RandAugment::magnitude),
+};
+
+template <>
+inline constexpr auto kFields<ColorJitter> = std::tuple{
+    field("brightness", &ColorJitter::brightness),   field("contrast", &ColorJitter::contrast),
+    field("saturation", &ColorJitter::saturation),   field("hue", &ColorJitter::hue),
+    field("probability", &ColorJitter::probability),
+};
+
+template <>
+inline constexpr auto kFields<RandomBlur> = std::tuple{
+    field("probability", &RandomBlur::probability),
+    field("min_sigma", &RandomBlur::min_sigma),
+    field("max_sigma", &RandomBlur::max_sigma),
+};
+
+template <>
+inline constexpr auto kFields<RandomSolarize> = std::tuple{
+    field("probability", &RandomSolarize::probability),
+    field("threshold", &RandomSolarize::threshold),
+};
+
+template <>
+inline constexpr auto kFields<RandomErase> = std::tuple{
+    field("probability", &RandomErase::probability), field("min_scale", &RandomErase::min_scale),
+    field("max_scale", &RandomErase::max_scale),     field("min_ratio", &RandomErase::min_ratio),
+    field("max_ratio", &RandomErase::max_ratio),
+};
+
+template <>
+inline constexpr auto kFields<Augmentation> = std::tuple{
+    field("rand_augment", &Augmentation::rand_augment),
+    field("trivial_augment", &Augmentation::trivial_augment),
+    field("color_jitter", &Augmentation::color_jitter),
+    field("random_gray", &Augmentation::random_gray),
+    field("random_blur", &Augmentation::random_blur),
+    field("random_solarize", &Augmentation::random_solarize),
+    field("random_erase", &Augmentation::random_erase),
+    field("augment_filter", &Augmentation::augment_filter, kWarpFilters),
+    field("rounding", &Augmentation::rounding, kRoundings),
+};
+
+template <>
+inline constexpr auto kFields<LoaderView> = std::tuple{
+    field("width", &LoaderView::width),
+    field("height", &LoaderView::height),
+    field("fit", &LoaderView::fit, kFits),
+    field("filter", &LoaderView::filter, kFilters),
+    field("shorter_side", &LoaderView::shorter_side),
+    field("mean", &LoaderView::mean),
+    field("std", &LoaderView::std),
+    field("random_crop", &LoaderView::random_crop),
+    field("random_flip", &LoaderView::random_flip),
+    field("augmentation", &LoaderView::augmentation),
+};
+
+template <>
 inline constexpr auto kFields<LoaderOptions> = std::tuple{
     field("batch_size", &LoaderOptions::batch_size, MaxBits{63}),
     field("shuffle", &LoaderOptions::shuffle),
     field("seed", &LoaderOptions::seed),
+    field("random_crop", &LoaderOptions::random_crop),
     field("random_flip", &LoaderOptions::random_flip),
+    field("augmentation", &LoaderOptions::augmentation),
+    field("views", &LoaderOptions::views),
+    field("mask_dtype", &LoaderOptions::mask_dtype, std::array{DType::uint8, DType::uint16}),
+    field("mask_fill", &LoaderOptions::mask_fill),
+    field("shuffle_buffer", &LoaderOptions::shuffle_buffer, MaxBits{63}),
     field("rank", &LoaderOptions::rank),
     field("world_size", &LoaderOptions::world_size),
     field("drop_last", &LoaderOptions::drop_last),
@@ -130,7 +214,31 @@ inline constexpr auto kFields<EncodeOptions> = std::tuple{
 
 template <>
 inline constexpr auto kFields<ResizeOptions> = std::tuple_cat(
-    kSharedResizeFields<ResizeOptions>, std::tuple{field("enlarge", &ResizeOptions::enlarge)});
+    kSharedResizeFields<ResizeOptions>,
+    std::tuple{field("enlarge", &ResizeOptions::enlarge), field("sizes", &ResizeOptions::sizes)});
+
+template <>
+inline constexpr auto kFields<WarpOptions> = std::tuple{
+    field("width", &WarpOptions::width),
+    field("height", &WarpOptions::height),
+    field("filter", &WarpOptions::filter, kWarpFilters),
+    field("fill", &WarpOptions::fill),
+};
+
+template <>
+inline constexpr auto kFields<AdjustOptions> = std::tuple{
+    field("brightness", &AdjustOptions::brightness),
+    field("contrast", &AdjustOptions::contrast),
+    field("saturation", &AdjustOptions::saturation),
+    field("hue", &AdjustOptions::hue),
+    field("sharpness", &AdjustOptions::sharpness),
+    field("posterize", &AdjustOptions::posterize),
+    field("solarize", &AdjustOptions::solarize),
+    field("autocontrast", &AdjustOptions::autocontrast),
+    field("equalize", &AdjustOptions::equalize),
+    field("invert", &AdjustOptions::invert),
+    field("rounding", &AdjustOptions::rounding, kRoundings),
+};
 
 template <>
 inline constexpr auto kFields<FilterOptions> = std::tuple{

@@ -18,6 +18,7 @@ PIXRUSH_HOST_DEVICE constexpr int channels_of(Mode mode) {
     case Mode::luma:
     case Mode::ycbcr:  // The buffer of a planar image has one channel.
     case Mode::nv12:
+    case Mode::index:
       return 1;
     case Mode::gray_alpha:
       return 2;

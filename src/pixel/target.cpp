@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
+#include "core/checks.hpp"
 #include "pixel/convert.hpp"
 #include "pixel/planes.hpp"
 
@@ -58,17 +58,17 @@ Target plan_target(const StoredImage& stored, const DecodeOptions& options,
   const int width = transposed ? stored.height : stored.width;
   const int height = transposed ? stored.width : stored.height;
   const Crop box = crop.value_or(Crop{0, 0, width, height});
-  if (box.left < 0 || box.top < 0 || box.right > width || box.bottom > height ||
-      box.left >= box.right || box.top >= box.bottom) {
-    fail(ErrorKind::invalid_argument, "the crop (", box.left, ", ", box.top, ", ", box.right, ", ",
-         box.bottom, ") is empty or not inside the image's ", width, " x ", height, " pixels");
-  }
+  check_crop(box, width, height);
 
-  const bool native = options.mode == Mode::native;
+  if (options.mode == Mode::index && stored.mode != Mode::gray) {
+    fail(ErrorKind::unsupported, "mode index needs a palette or grey samples, and the image is ",
+         to_string(stored.mode));
+  }
+  const bool native = options.mode == Mode::native || options.mode == Mode::index;
   const DType dtype = options.dtype.value_or(native ? native_view(stored).dtype : DType::uint8);
   if (native && dtype == DType::uint8 && stored.bits > 8) {
-    fail(ErrorKind::invalid_argument, "mode native never scales, and uint8 cannot hold samples of ",
-         stored.bits, " bits");
+    fail(ErrorKind::invalid_argument, "mode ", to_string(options.mode),
+         " never scales, and uint8 cannot hold samples of ", stored.bits, " bits");
   }
   const Mode mode = native ? stored.mode : options.mode;
   if (shows_planes(mode) && stored.plane_count == 0) {

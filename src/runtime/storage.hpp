@@ -50,6 +50,12 @@ class Storage {
   }
   [[nodiscard]] const std::shared_ptr<gpu::Resources>& resources() const { return resources_; }
 
+  // Returns the same memory as a tensor of another shape with the same first axis.
+  static Tensor reshaped(Tensor tensor, std::vector<std::int64_t> shape) {
+    tensor.view_.shape = std::move(shape);
+    return tensor;
+  }
+
  private:
   void add_reader(const gpu::Fence& fence);
 

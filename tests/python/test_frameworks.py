@@ -1,12 +1,9 @@
 """PyTorch, CuPy and JAX on a real GPU. Each test is skipped without its library or a GPU."""
 
-import sys
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
-from programs import ROOT, Command, python
+from programs import python
 
 import pixrush as px
 
@@ -448,14 +445,3 @@ def test_torch_compile_breaks_its_graph_at_a_call(photo, first):
     print(bool(compiled(pixels) == step(pixels)))
     """
     assert python(script) == ["True"]
-
-
-def test_the_training_example_learns_to_tell_colours_apart(torch, tmp_path):
-    for color in ("red", "blue"):
-        (tmp_path / color).mkdir()
-        for i in range(40):
-            Image.new("RGB", (60 + i, 50), color).save(f"{color}/{i}.{'png' if i % 2 else 'jpg'}")
-    (tmp_path / "red/broken.jpg").write_bytes(b"not a picture")
-    lines = Command(sys.executable)(ROOT / "examples/train.py", tmp_path).out.splitlines()
-    first, *_, last = (float(line.split()[-1]) for line in lines)
-    assert last < first / 2

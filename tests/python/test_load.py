@@ -1,9 +1,11 @@
+import asyncio
 import io
 import pickle
 
 import by_pillow
 import numpy as np
 import pytest
+from arrays import noise
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -123,7 +125,7 @@ def test_out_is_filled_and_no_sources_give_no_rows(device):
         ({"width": 0}, "the width is 0"),
         ({"fit": "contain"}, "use pad"),
         ({"fit": "pad", "shorter_side": 9}, "needs the fit cover"),
-        ({"dtype": "uint8", "mean": 0.5}, "needs float16 or float32"),
+        ({"dtype": "uint8", "mean": 0.5}, "needs float16, bfloat16 or float32"),
         ({"mean": (123.7, 116.3, 103.5)}, "the mean is 123.7.*divide .* by 255"),
         ({"fit": "pad", "fill": MEAN}, "multiply it by 255"),
         ({"mean": 0.5, "std": 58.4}, "deviation is 58.4"),
@@ -351,3 +353,43 @@ def test_random_crops_keep_to_their_ranges():
 def test_a_wrong_loader_is_refused_at_once(options, message):
     with pytest.raises(px.Error, match=message):
         loader_of(3, 2, **options)
+
+
+@pytest.mark.parametrize("size", [(27, 20), (29, 20), (20, 25), (17, 20)])
+def test_centering_floor_rounds_the_offset_down(device, size):
+    pixels = noise(*size[::-1], 3)
+    options = {"shorter_side": min(size), "dtype": "uint8", "layout": "hwc", "device": device}
+    row = px.load(pixels, width=20, height=20, centering="floor", **options).numpy()[0]
+    left, top = (size[0] - 20) // 2, (size[1] - 20) // 2
+    assert_array_equal(row, Image.fromarray(pixels).crop((left, top, left + 20, top + 20)))
+
+
+def test_an_output_may_be_channels_last(photo):
+    options = {"width": 9, "height": 7, "device": "cpu"}
+    out = np.empty((2, 7, 9, 3), np.float32).transpose(0, 3, 1, 2)
+    rows = px.load([photo[0]] * 2, out=out, **options)
+    assert_array_equal(out, px.load([photo[0]] * 2, **options).numpy())
+    assert rows.numpy().strides == out.strides
+    assert_array_equal(rows.copy().numpy(), out)
+    with pytest.raises(px.Error, match="contiguous or channels-last"):
+        px.load([photo[0]] * 2, out=out[:, :, ::-1], **options)
+
+
+def test_numpy_is_told_that_it_has_no_bfloat16(device, photo):
+    rows = px.load(photo[0], width=9, height=7, dtype="bfloat16", device=device)
+    assert rows.dtype == "bfloat16"
+    with pytest.raises(TypeError, match="NumPy has no bfloat16"):
+        rows.numpy()
+
+
+def test_a_pending_call_can_be_awaited(device, photo):
+    async def main():
+        options = {"width": 9, "height": 7, "device": device}
+        pending = [px.submit_load(photo[0], **options), px.submit_decode(photo[0], device=device)]
+        with pytest.raises(px.Error, match="not_an_image"):
+            await px.submit_load(b"junk", **options)
+        return await asyncio.gather(*pending)
+
+    rows, image = asyncio.run(main())
+    assert rows.shape == (1, 3, 7, 9)
+    assert_array_equal(image.numpy(), photo[1])

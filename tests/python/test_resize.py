@@ -180,3 +180,38 @@ def test_a_wrong_call_names_its_value(options, message):
 def test_shrinking_has_a_limit():
     with pytest.raises(px.Error, match=r"too_large: cannot shrink 200000 pixels to 1\b"):
         resize(np.zeros((200_000, 1, 1), "uint8"), width=1, height=1)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_each_image_has_its_own_crop_size_and_flip(device, dtype):
+    images = [noise(40, 50, 3, dtype=dtype, seed=i) for i in range(3)]
+    crops = [(0, 0, 50, 40), (7, 3, 31, 38), (49, 0, 50, 9)]
+    widths, flips = np.array([28, 14, 5]), [True, False, True]
+    options = {"fit": "pad", "device": device}
+    batch = resize(images, width=widths, height=21, crop=crops, flip=flips, **options)
+    for i, (left, top, right, bottom) in enumerate(crops):
+        alone = resize(images[i][top:bottom, left:right], width=widths[i], height=21, **options)
+        assert_array_equal(batch[i].numpy(), alone.numpy()[:, :: -1 if flips[i] else 1])
+
+
+def test_a_stack_takes_one_crop_and_flip(device):
+    stack = noise(3, 40, 50, 3)
+    batch = resize(
+        px.upload(stack, device=device), width=9, height=8, crop=(7, 3, 31, 38), flip=True
+    )
+    expected = [resized(pixels[3:38, 7:31], (9, 8), "bicubic")[:, ::-1] for pixels in stack]
+    assert_array_equal(batch.numpy(), expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"width": [4, 4, 4]}, "3 sizes for 2 images"),
+        ({"width": [4, 4], "height": [4]}, "2 widths and 1 heights"),
+        ({"width": [4, 0]}, "image 1: .* the width is 0"),
+        ({"crop": (0, 0, 9, 9)}, "image 0: .* not inside the image's 8 x 8"),
+    ],
+)
+def test_wrong_lists_are_named(options, message):
+    with pytest.raises(px.Error, match=message):
+        px.resize(noise(2, 8, 8, 3), **{"width": 4, "height": 4, **options})

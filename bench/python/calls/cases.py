@@ -1,11 +1,8 @@
 """The cases of the plain calls. Each checks its results, and then yields what is to be timed."""
 
 import io
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +10,7 @@ import PIL.Image
 from common import (
     BATCHES,
     NORMALIZED_HALVES,
-    RANDOM_CROPS,
     SERVER_THREADS,
-    Call,
-    endless_epochs,
     in_batches,
     keep_in_flight,
     repeated,
@@ -24,35 +18,12 @@ from common import (
 from numpy.typing import NDArray
 
 import pixrush as px
-from calls import rivals, sets
+from calls import loaders, rivals, sets
+from calls.contender import Case, Contender, require, require_equal
 
 # nvImageCodec's results are not exact, so their mean error may be up to this many levels.
 MAX_RIVAL_ERROR_LEVELS = 4.0
 DEFAULT_QUALITY = 75
-LOADER_BATCH = 256
-LOADER_EPOCH = 32 * LOADER_BATCH
-
-
-@dataclass
-class Contender:
-    impl: str
-    setup: str
-    calls: list[Call]
-    """A call for each thread."""
-    arguments: Sequence[Any]
-    """What the calls are given in turn. A list is a batch."""
-
-
-Case = Callable[[], Iterator[Contender]]
-
-
-def require(condition: bool, problem: str) -> None:
-    if not condition:
-        raise SystemExit(problem)
-
-
-def require_equal(ours: Any, reference: Any) -> None:
-    require(np.array_equal(ours, reference), "a result differs from the CPU engine's")
 
 
 def require_close(theirs: Sequence[NDArray[Any]], references: Sequence[NDArray[Any]]) -> None:
@@ -124,40 +95,6 @@ def load_on_threads(name: str) -> Iterator[Contender]:
     yield Contender("pixrush", f"load, threads: {SERVER_THREADS}", [load] * SERVER_THREADS, files)
 
 
-def load_epochs(paths: list[str]) -> Contender:
-    batches = endless_epochs(px.Loader(paths, LOADER_BATCH, **RANDOM_CROPS))
-    reference = px.Loader(
-        paths, LOADER_BATCH, device="cpu", engine="cpu", prefetch=0, **RANDOM_CROPS
-    )
-    require_equal(next(batches).images.numpy(), next(iter(reference)).images.numpy())
-    return Contender("pixrush", "Loader", [lambda _: next(batches)], [paths[:LOADER_BATCH]])
-
-
-def epoch_of(paths: list[Path]) -> list[str]:
-    return [str(path) for path in repeated(paths, LOADER_EPOCH)]
-
-
-def loader(name: str) -> Iterator[Contender]:
-    paths = epoch_of(sets.paths_of(name))
-    yield load_epochs(paths)
-    side, mean, std = (NORMALIZED_HALVES[key] for key in ("width", "mean", "std"))
-    for setup, calls in rivals.loaders(paths, LOADER_BATCH, side, mean, std):
-        shapes = calls[0](None).shape()
-        require(shapes == [(3, side, side)] * LOADER_BATCH, "DALI's batch has another shape")
-        yield Contender("dali", setup, calls, [paths[:LOADER_BATCH]])
-
-
-def loader_with_progressive(name: str) -> Iterator[Contender]:
-    """Every tenth file of the epoch is progressive."""
-    with tempfile.TemporaryDirectory() as folder:
-        progressive = [Path(folder, path.name) for path in sets.paths_of(name)]
-        for path, file in zip(progressive, sets.files_of(f"{name}-progressive"), strict=True):
-            path.write_bytes(file)
-        paths = epoch_of(sets.paths_of(name))
-        paths[::10] = epoch_of(progressive)[::10]
-        yield load_epochs(paths)
-
-
 BLOCKING_BATCH_SIZES = {
     "imagenet": (1, 8, 32, 128, 1024),
     "imagenet-progressive": (128,),
@@ -178,6 +115,5 @@ CASES: dict[str, Case] = {
     "encode/hd/1": partial(encode, "hd", 1),
     "encode/hd/128": partial(encode, "hd", 128),
     "load/imagenet/threads": partial(load_on_threads, "imagenet"),
-    "loader/imagenet": partial(loader, "imagenet"),
-    "loader/imagenet/10-percent-progressive": partial(loader_with_progressive, "imagenet"),
+    **loaders.CASES,
 }

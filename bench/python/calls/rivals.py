@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from common import Call
+from common import NORMALIZED_HALVES, Call
 from numpy.typing import NDArray
 from nvidia import dali, nvimgcodec
+from nvidia.dali.auto_aug.rand_augment import rand_augment
 
 KINDS = nvimgcodec.BackendKind
 BACK_ENDS = {
@@ -59,16 +60,21 @@ def jpeg_encoders(quality: int) -> Iterator[Setup]:
 
 
 def loaders(
-    paths: list[str], batch_size: int, side: int, mean: list[float], std: list[float]
+    paths: list[str], batch_size: int, augment: tuple[int, int] | None = None
 ) -> Iterator[Setup]:
-    """Each call returns the next batch of random crops and flips, as normalised halves."""
+    """Each call returns the next batch of random crops and flips, as normalised halves.
+
+    `augment` holds the number and the magnitude of RandAugment's operations.
+    """
     fn = dali.fn
+    side, mean, std = (NORMALIZED_HALVES[key] for key in ("width", "mean", "std"))
 
     def graph(hardware_load: float) -> Any:
         files, _ = fn.readers.file(files=paths, random_shuffle=True)
         images = fn.decoders.image_random_crop(files, device="mixed", hw_decoder_load=hardware_load)
+        rows = fn.resize(images, size=(side, side), antialias=True)
         return fn.crop_mirror_normalize(
-            fn.resize(images, size=(side, side), antialias=True),
+            rand_augment(rows, *augment, shape=[side, side]) if augment else rows,
             dtype=dali.types.FLOAT16,
             output_layout="CHW",
             mean=[255 * each for each in mean],
@@ -78,7 +84,12 @@ def loaders(
 
     def start(hardware_load: float) -> Call:
         threads = len(os.sched_getaffinity(0))
-        define = dali.pipeline_def(batch_size=batch_size, num_threads=threads, device_id=0)
+        define = dali.pipeline_def(
+            batch_size=batch_size,
+            num_threads=threads,
+            device_id=0,
+            enable_conditionals=augment is not None,
+        )
         pipeline = define(graph)(hardware_load)
         return lambda _: pipeline.run()[0]
 

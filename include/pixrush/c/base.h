@@ -43,7 +43,9 @@ enum {
    * wide as the picture. Your own pixels may also be three channels of full size. */
   PIXRUSH_MODE_YCBCR = 9,
   /* The rows of Y, followed by half as many rows of interleaved Cb and Cr. Odd sizes round up. */
-  PIXRUSH_MODE_NV12 = 10
+  PIXRUSH_MODE_NV12 = 10,
+  /* Requests a palette's indices, or a grey file's samples, unscaled. The image has mode GRAY. */
+  PIXRUSH_MODE_INDEX = 11
 };
 
 typedef int32_t pixrush_dtype;
@@ -55,9 +57,10 @@ enum {
   PIXRUSH_DTYPE_INT16 = 3,
   PIXRUSH_DTYPE_FLOAT16 = 4,
   PIXRUSH_DTYPE_FLOAT32 = 5,
-  PIXRUSH_DTYPE_INT32 = 6, /* Only a tensor can be INT32, INT64 or FLOAT64. */
+  PIXRUSH_DTYPE_INT32 = 6, /* Only a tensor can be INT32, INT64, FLOAT64 or BFLOAT16. */
   PIXRUSH_DTYPE_INT64 = 7,
-  PIXRUSH_DTYPE_FLOAT64 = 8
+  PIXRUSH_DTYPE_FLOAT64 = 8,
+  PIXRUSH_DTYPE_BFLOAT16 = 9
 };
 
 typedef int32_t pixrush_engine;

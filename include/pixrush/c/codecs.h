@@ -59,6 +59,9 @@ typedef struct pixrush_source {
   const void* data;
   size_t data_bytes;
   const char* name; /* The name of the bytes in messages, by default the source's index. */
+  /* For a load or a loader, a source may instead be decoded pixels of UINT8 or UINT16, on the host
+   * or the context's GPU. They must be complete, and must live as a file's bytes must. */
+  const pixrush_image* pixels;
 } pixrush_source;
 
 /* A rectangle in pixels, after orientation. `right` and `bottom` are exclusive. */

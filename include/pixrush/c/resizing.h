@@ -2,6 +2,7 @@
 #ifndef PIXRUSH_C_RESIZING_H
 #define PIXRUSH_C_RESIZING_H
 
+#include "pixrush/c/codecs.h"
 #include "pixrush/c/operators.h"
 
 #ifdef __cplusplus
@@ -51,6 +52,16 @@ typedef struct pixrush_resize_options {
   pixrush_resampling filter;
   int32_t no_enlarge; /* A picture that CONTAIN or PAD would enlarge keeps its size. */
   pixrush_pass_order order;
+  /* A pair of width and height for each image, in place of `width` and `height`, which are then 0.
+   */
+  const int32_t* sizes;
+  size_t size_count;
+  /* `crops` and `flips` each have no entries, one for all images, or one for each. An image is
+   * cropped before it is resized, and a flip that is not 0 mirrors the result's left and right. */
+  const pixrush_crop* crops;
+  size_t crop_count;
+  const uint8_t* flips;
+  size_t flip_count;
 } pixrush_resize_options;
 
 /* Resizes the images. On 8-bit samples the pixels equal those of Pillow's `resize`. */

@@ -22,7 +22,7 @@ namespace {
 
 static_assert(kHaveNoPadding<pixrush_job>);
 // These C constants equal the values of the C++ enumerations, which may only be appended to.
-static_assert(static_cast<int>(OperationKind::track) == PIXRUSH_OPERATION_TRACK &&
+static_assert(static_cast<int>(OperationKind::adjust) == PIXRUSH_OPERATION_ADJUST &&
               static_cast<int>(Bound::units) == PIXRUSH_BOUND_UNITS &&
               static_cast<int>(Cause::unknown) == PIXRUSH_CAUSE_UNKNOWN &&
               static_cast<int>(Engine::hardware) == PIXRUSH_ENGINE_HARDWARE);

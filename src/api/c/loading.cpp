@@ -1,61 +1,86 @@
-// The C interface's load and loader.
-#include "api/c/calls.hpp"
+// The C interface's load, and its result.
+#include "api/c/loaded.hpp"
 
 using namespace pixrush;
 using namespace pixrush::c;
 
-// NOLINTBEGIN(readability-identifier-naming): these are C's names.
-struct pixrush_loaded {
-  explicit pixrush_loaded(Loaded loaded)
-      : tensors{{std::move(loaded.tensor)}},
-        errors(std::move(loaded.errors)),
-        warnings(std::move(loaded.warnings)),
-        rows(loaded.valid.size()) {
-    for (size_t i = 0; i < rows.size(); ++i) {
-      rows[i].index = i;
-      rows[i].message = warnings[i].c_str();
+static_assert(kHaveNoPadding<pixrush_load_options>);
+static_assert(static_cast<int>(AugmentKind::blur) == PIXRUSH_AUGMENT_BLUR);
+
+pixrush_loaded::pixrush_loaded(Loaded loaded)
+    : tensors{{std::move(loaded.tensor)}},
+      errors(std::move(loaded.errors)),
+      warnings(std::move(loaded.warnings)),
+      rows(loaded.valid.size()) {
+  for (size_t i = 0; i < rows.size(); ++i) {
+    rows[i].index = i;
+    rows[i].message = warnings[i].c_str();
+    rows[i].key = "";
+  }
+  for (const Error& error : errors) {
+    pixrush_loaded_row& row = rows.at(error.index().value_or(0));
+    row.status = status_of(error.kind());
+    row.message = error.what();
+  }
+}
+
+pixrush_loaded::pixrush_loaded(const LoaderBatch& batch, const ViewBatch& view)
+    : pixrush_loaded(static_cast<const Loaded&>(batch)) {
+  tensors.all = {view.tensor};
+  if (view.masks) {
+    tensors.all.push_back(*view.masks);
+  }
+  keys = batch.keys;
+  steps.resize(rows.size());
+  const auto box_of = [](const Crop& box) {
+    return pixrush_crop{box.left, box.top, box.right, box.bottom};
+  };
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const RowRecord& record = view.rows[i];
+    for (const auto [kind, value] : record.steps) {
+      steps[i].push_back({value, static_cast<pixrush_augment_kind>(kind), 0});
     }
-    for (const Error& error : errors) {
-      pixrush_loaded_row& row = rows.at(error.index().value_or(0));
-      row.status = status_of(error.kind());
-      row.message = error.what();
+    pixrush_loaded_row& row = rows[i];
+    row.index = batch.indices[i];
+    row.label = batch.labels.empty() ? 0 : batch.labels[i];
+    row.crop = box_of(record.crop);
+    row.flipped = record.flip ? 1 : 0;
+    row.repeated = batch.repeated[i] ? 1 : 0;
+    row.steps = steps[i].data();
+    row.step_count = steps[i].size();
+    row.erased = box_of(record.erased);
+    std::ranges::copy(record.transform, row.transform);
+    row.key = keys.empty() ? "" : keys[i].c_str();
+    row.user_data = batch.owners.empty() ? nullptr : const_cast<void*>(batch.owners[i].get());
+  }
+  for (size_t i = 0; i < errors.size(); ++i) {
+    if (const size_t row = errors[i].index().value_or(0); batch.valid[row]) {
+      rows[row].replaced_status = std::exchange(rows[row].status, PIXRUSH_OK);
+      rows[row].replaced_index = batch.failed[i];
     }
   }
-  explicit pixrush_loaded(const LoaderBatch& batch)
-      : pixrush_loaded(static_cast<const Loaded&>(batch)) {
-    for (size_t i = 0; i < rows.size(); ++i) {
-      const auto [left, top, right, bottom] = batch.crops[i];
-      rows[i].index = batch.indices[i];
-      rows[i].label = batch.labels.empty() ? 0 : batch.labels[i];
-      rows[i].crop = {left, top, right, bottom};
-      rows[i].flipped = batch.flips[i] ? 1 : 0;
+}
+
+pixrush_loaded::pixrush_loaded(const LoaderBatch& batch)
+    : pixrush_loaded(batch, batch.views.front()) {
+  owners = batch.owners;
+  members = batch.members;
+  member_bytes.resize(members.size());
+  for (size_t i = 0; i < members.size(); ++i) {
+    for (const std::optional<std::vector<u8>>& bytes : members[i]) {
+      // An empty vector may have no address, and null says that the member is missing.
+      const void* data = bytes && !bytes->empty() ? static_cast<const void*>(bytes->data()) : "";
+      member_bytes[i].push_back(bytes ? pixrush_bytes{data, bytes->size()} : pixrush_bytes{});
     }
-    for (size_t i = 0; i < errors.size(); ++i) {
-      if (const size_t row = errors[i].index().value_or(0); batch.valid[row]) {
-        rows[row].replaced_status = std::exchange(rows[row].status, PIXRUSH_OK);
-        rows[row].replaced_index = batch.failed[i];
-      }
-    }
+    rows[i].members = member_bytes[i].data();
   }
+  for (const ViewBatch& view : std::span(batch.views).subspan(1)) {
+    other_views.push_back(std::make_unique<pixrush_loaded>(pixrush_loaded(batch, view)));
+  }
+}
 
-  pixrush_tensors tensors;
-  std::vector<Error> errors;
-  std::vector<std::string> warnings;
-  std::vector<pixrush_loaded_row> rows;  // The rows point into `errors` and `warnings`.
-};
-struct pixrush_loader : Loader {
-  using Loader::Loader;
-};
-// NOLINTEND(readability-identifier-naming)
-
-namespace {
-
-static_assert(kHaveNoPadding<pixrush_load_options, pixrush_loaded_row, pixrush_loader_state>);
-// kHaveNoPadding is false for any struct with a double, so this size is checked instead.
-static_assert(sizeof(pixrush_loader_options) ==
-              offsetof(pixrush_loader_options, reserved) + sizeof(int32_t));
-
-LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_context* context) {
+LoadOptions c::load_options_of(const pixrush_load_options* options,
+                               const pixrush_context* context) {
   const pixrush_load_options c_struct = read_options(options);
   LoadOptions result{
       .width = c_struct.width,
@@ -77,57 +102,22 @@ LoadOptions load_options_of(const pixrush_load_options* options, const pixrush_c
       .background = color_of(c_struct.background),
       .device = device_from_c(c_struct.device),
       .engine = engine_from_c(c_struct.engine),
-      .stream = static_cast<Stream>(c_struct.stream)};
+      .stream = static_cast<Stream>(c_struct.stream),
+      .centering = c_struct.floor_centering != 0 ? Centering::floor : Centering::round};
   set_unless_zero(result.shorter_side, c_struct.shorter_side);
-  const auto flips = span_of(c_struct.flips, c_struct.flip_count, "flips");
-  result.flip.assign(flips.begin(), flips.end());
+  result.flip = flags_of(c_struct.flips, c_struct.flip_count, "flips");
   if (c_struct.out != nullptr) {
     result.out = from_c(read_one(c_struct.out, "out"), required(context, "context").device());
   }
   return result;
 }
 
-LoaderOptions loader_options_of(const pixrush_loader_options* options, size_t count,
-                                LoadOptions load) {
-  const pixrush_loader_options c_struct = read_options(options);
-  LoaderOptions result{
-      .batch_size = c_struct.batch_size,
-      .load = std::move(load),
-      .labels = vector_of(c_struct.labels, c_struct.labels != nullptr ? count : 0, "labels"),
-      .shuffle = c_struct.shuffle != 0,
-      .seed = c_struct.seed,
-      .random_flip = c_struct.random_flip,
-      .rank = c_struct.rank,
-      .drop_last = c_struct.drop_last != 0,
-      .on_error =
-          enum_from_c(c_struct.on_error,
-                      std::array{OnError::raise, OnError::keep, OnError::replace}, "on_error")
-              .value_or(OnError::raise)};
-  set_unless_zero(result.world_size, c_struct.world_size);
-  if (c_struct.prefetch != 0) {
-    result.prefetch = c_struct.prefetch == PIXRUSH_PREFETCH_NONE ? 0 : c_struct.prefetch;
-  }
-  if (c_struct.random_crop != 0) {
-    RandomCrop& crop = result.random_crop.emplace();
-    set_unless_zero(crop.min_scale, c_struct.min_scale);
-    set_unless_zero(crop.max_scale, c_struct.max_scale);
-    set_unless_zero(crop.min_ratio, c_struct.min_ratio);
-    set_unless_zero(crop.max_ratio, c_struct.max_ratio);
-  } else if (c_struct.min_scale != 0 || c_struct.max_scale != 0 || c_struct.min_ratio != 0 ||
-             c_struct.max_ratio != 0) {
-    fail(ErrorKind::invalid_argument, "a scale and a ratio need random_crop");
-  }
-  return result;
-}
-
-}  // namespace
-
 pixrush_status pixrush_load(pixrush_context* context, const pixrush_source* sources, size_t count,
                             const pixrush_load_options* options, pixrush_loaded** loaded,
                             pixrush_error** error) {
   return create_handle(loaded, error, [&] {
     return required(context, "context")
-        .load(from_c(sources, count), load_options_of(options, context));
+        .load(from_c(sources, count, context->device()), load_options_of(options, context));
   });
 }
 
@@ -135,9 +125,9 @@ pixrush_status pixrush_submit_load(pixrush_context* context, const pixrush_sourc
                                    size_t count, const pixrush_load_options* options,
                                    pixrush_pending** pending, pixrush_error** error) {
   return create_handle(pending, error, [&] {
-    return pixrush_pending{
-        required(context, "context")
-            .submit_load(from_c(sources, count), load_options_of(options, context))};
+    return pixrush_pending{required(context, "context")
+                               .submit_load(from_c(sources, count, context->device()),
+                                            load_options_of(options, context))};
   });
 }
 
@@ -154,6 +144,13 @@ const pixrush_tensors* pixrush_loaded_tensors(const pixrush_loaded* loaded) {
   return loaded != nullptr ? &loaded->tensors : nullptr;
 }
 
+const pixrush_loaded* pixrush_loaded_view(const pixrush_loaded* loaded, size_t view) {
+  if (loaded == nullptr || view > loaded->other_views.size()) {
+    return nullptr;
+  }
+  return view == 0 ? loaded : loaded->other_views[view - 1].get();
+}
+
 pixrush_status pixrush_loaded_rows(const pixrush_loaded* loaded, pixrush_loaded_row* rows,
                                    size_t count, pixrush_error** error) {
   return guarded(error, [&] {
@@ -163,55 +160,3 @@ pixrush_status pixrush_loaded_rows(const pixrush_loaded* loaded, pixrush_loaded_
 }
 
 void pixrush_loaded_free(pixrush_loaded* loaded) { destroy_handle(loaded); }
-
-pixrush_status pixrush_loader_create(pixrush_context* context, const pixrush_source* sources,
-                                     size_t count, const pixrush_load_options* load,
-                                     const pixrush_loader_options* options, pixrush_loader** loader,
-                                     pixrush_error** error) {
-  return create_handle(loader, error, [&] {
-    return pixrush_loader(required(context, "context"), from_c(sources, count),
-                          loader_options_of(options, count, load_options_of(load, context)));
-  });
-}
-
-size_t pixrush_loader_size(const pixrush_loader* loader) {
-  return loader != nullptr ? loader->size() : 0;
-}
-
-pixrush_status pixrush_loader_next(pixrush_loader* loader, pixrush_loaded** loaded,
-                                   pixrush_error** error) {
-  return guarded(error, [&] {
-    required(loaded, "the place for the result") = nullptr;
-    if (const auto batch = required(loader, "loader").next()) {
-      *loaded = std::make_unique<pixrush_loaded>(*batch).release();
-    }
-  });
-}
-
-pixrush_status pixrush_loader_set_epoch(pixrush_loader* loader, uint64_t epoch,
-                                        pixrush_error** error) {
-  return guarded(error, [&] { required(loader, "loader").set_epoch(epoch); });
-}
-
-pixrush_status pixrush_loader_describe(const pixrush_loader* loader, pixrush_loader_state* state,
-                                       pixrush_error** error) {
-  return guarded(error, [&] {
-    const LoaderState result = required(loader, "loader").state();
-    write_one(state, "state",
-              {0, result.version, result.epoch, result.batch, result.sources, result.batch_size,
-               result.world_size, result.seed, result.shuffle ? 1 : 0, result.drop_last ? 1 : 0});
-  });
-}
-
-pixrush_status pixrush_loader_resume(pixrush_loader* loader, const pixrush_loader_state* state,
-                                     pixrush_error** error) {
-  return guarded(error, [&] {
-    const pixrush_loader_state c_struct = read_one(state, "state");
-    required(loader, "loader")
-        .resume({c_struct.version, c_struct.epoch, c_struct.batch, c_struct.sources,
-                 c_struct.batch_size, c_struct.world_size, c_struct.seed, c_struct.shuffle != 0,
-                 c_struct.drop_last != 0});
-  });
-}
-
-void pixrush_loader_free(pixrush_loader* loader) { destroy_handle(loader); }

@@ -12,12 +12,14 @@ constexpr std::array kKinds = {
     ErrorKind::not_an_image,     ErrorKind::malformed,     ErrorKind::truncated,
     ErrorKind::unsupported,      ErrorKind::too_large,     ErrorKind::io,
     ErrorKind::invalid_argument, ErrorKind::out_of_memory, ErrorKind::device};
-constexpr std::array kModes = {Mode::rgb,        Mode::bgr,  Mode::gray, Mode::rgba,  Mode::native,
-                               Mode::gray_alpha, Mode::cmyk, Mode::luma, Mode::ycbcr, Mode::nv12};
+constexpr std::array kModes = {Mode::rgb,    Mode::bgr,        Mode::gray, Mode::rgba,
+                               Mode::native, Mode::gray_alpha, Mode::cmyk, Mode::luma,
+                               Mode::ycbcr,  Mode::nv12,       Mode::index};
 constexpr std::array kColorSpaces = {ColorSpace::gray, ColorSpace::ycbcr, ColorSpace::rgb,
                                      ColorSpace::cmyk, ColorSpace::ycck};
-constexpr std::array kDTypes = {DType::uint8,   DType::uint16, DType::int16, DType::float16,
-                                DType::float32, DType::int32,  DType::int64, DType::float64};
+constexpr std::array kDTypes = {DType::uint8,   DType::uint16,  DType::int16,
+                                DType::float16, DType::float32, DType::int32,
+                                DType::int64,   DType::float64, DType::bfloat16};
 constexpr std::array kEngines = {Engine::cpu, Engine::cuda, Engine::hardware};
 
 constexpr std::array kEfforts = {Effort::fast, Effort::small};
@@ -251,9 +253,19 @@ Format format_from_c(pixrush_format format) {
   return value;
 }
 
-std::vector<Source> from_c(const pixrush_source* sources, size_t count) {
+std::vector<Source> from_c(const pixrush_source* sources, size_t count, Device context_device) {
   std::vector<Source> result;
   for (const pixrush_source& source : read_array(sources, count, "sources")) {
+    if (source.pixels != nullptr) {
+      const pixrush_image image = read_one(source.pixels, "pixels");
+      if (source.path != nullptr || source.data != nullptr || image.status != PIXRUSH_OK) {
+        fail(ErrorKind::invalid_argument, "source ", result.size(),
+             " has pixels, so those must be an image, and it must have no path or data");
+      }
+      result.push_back(Source::pixels(from_c({&image, 1}, context_device).at(0),
+                                      source.name != nullptr ? source.name : ""));
+      continue;
+    }
     if (source.data == nullptr ? source.data_bytes > 0 : source.path != nullptr) {
       fail(ErrorKind::invalid_argument, "source ", result.size(),
            " must have either a path, or data and its length");

@@ -34,6 +34,11 @@ std::vector<T> vector_of(const T* first, size_t count, const char* name) {
   return {all.begin(), all.end()};
 }
 
+inline std::vector<bool> flags_of(const uint8_t* first, size_t count, const char* name) {
+  const std::span<const uint8_t> all = span_of(first, count, name);
+  return {all.begin(), all.end()};
+}
+
 constexpr size_t kMaxStructBytes = 8192;
 
 // Returns the size that a caller's struct declares. Throws if no struct can have that size.
@@ -153,6 +158,11 @@ inline PassOrder order_from_c(pixrush_pass_order order) {
   return enum_from_c(order, std::array{pillow12, pillow13}, "order").value_or(pillow13);
 }
 
+inline Rounding rounding_from_c(pixrush_rounding rounding) {
+  using enum Rounding;
+  return enum_from_c(rounding, std::array{pillow12, pillow13_1}, "rounding").value_or(pillow13_1);
+}
+
 pixrush_status status_of(ErrorKind kind);
 // Throws `invalid_argument` for PIXRUSH_OK and for a value that is not a status.
 ErrorKind kind_of(pixrush_status status);
@@ -164,7 +174,8 @@ TransferOptions from_c(const pixrush_transfer_options& options, size_t count,
                        Device context_device);
 EncodeOptions from_c(const pixrush_encode_options& options);
 Format format_from_c(pixrush_format format);
-std::vector<Source> from_c(const pixrush_source* sources, size_t count);
+std::vector<Source> from_c(const pixrush_source* sources, size_t count,
+                           Device context_device = Device::cpu());
 ImageList from_c(std::span<const pixrush_image> images, Device context_device);
 TensorView from_c(const pixrush_tensor& tensor, Device context_device);
 // Returns each output's mode, which is `native` if the output names none.

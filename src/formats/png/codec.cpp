@@ -31,6 +31,11 @@ struct PngImage final : codec::ParsedImage {
   [[nodiscard]] ImageInfo describe(const Limits& limits) const override {
     return png::describe(header, limits);
   }
+  void prepare(const DecodeOptions& options) override {
+    if (options.mode == Mode::index) {
+      show_indices(header);
+    }
+  }
   [[nodiscard]] std::optional<u64> max_pixels_per_byte() const override {
     constexpr u64 kMaxDeflateRatio = 1032;
     return divide_up(8 * kMaxDeflateRatio, header.shape.bits * header.shape.channels);

@@ -118,12 +118,18 @@ std::vector<u32> Reader::palette() const {
   return palette;
 }
 
-void Reader::start_rows(const pixel::StoredImage& expected, CancelToken& cancel) {
+void Reader::start_rows(const pixel::StoredImage& expected, bool keeps_indices,
+                        CancelToken& cancel) {
   // This check comes first, since libpng is about to allocate rows of the width that it has read.
   const pixel::StoredImage found = stored();
   check_unchanged(found.width == expected.width && found.height == expected.height &&
-                  found.mode == expected.mode && found.bits == expected.bits);
-  png_set_expand(png_.library);
+                  (keeps_indices || found.mode == expected.mode) && found.bits == expected.bits);
+  if (keeps_indices) {
+    png_set_packing(png_.library);
+    png_set_check_for_invalid_index(png_.library, 0);  // A mask's palette may lack its indices.
+  } else {
+    png_set_expand(png_.library);
+  }
   if (std::endian::native == std::endian::little) {
     png_set_swap(png_.library);
   }

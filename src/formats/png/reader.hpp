@@ -28,7 +28,7 @@ class Reader {
   // The result is empty unless the samples are palette indices, or grey of under 8 bits.
   [[nodiscard]] std::vector<u32> palette() const;
   // Throws unless the image still matches `expected`.
-  void start_rows(const pixel::StoredImage& expected, CancelToken& cancel);
+  void start_rows(const pixel::StoredImage& expected, bool keeps_indices, CancelToken& cancel);
   // Fills the view with the next rows, or with all rows if the image is interlaced. Rows that were
   // read before a failure stay in the view.
   void read_rows(const ImageView& view);

@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "core/samples.hpp"
+#include "ops/running_sum.hpp"
 #include "pixrush/resizing.hpp"
 
 namespace pixrush::ops::resize {
@@ -98,28 +99,6 @@ PIXRUSH_HOST_DEVICE double filter_at(Resampling filter, double x) {
     default:
       return x >= -3 && x < 3 ? sinc(distance) * sinc(distance / 3) : 0;
   }
-}
-
-// Returns the result of adding `step` to `sum` `times` times, with each addition rounded. Between
-// two powers of two, every addition after the first has the same increment, so the loop jumps from
-// one power to the next.
-PIXRUSH_HOST_DEVICE double add_repeatedly(double sum, double step, double times) {
-  constexpr u64 kExponent = u64{0x7FF} << 52;
-  while (times >= 3) {
-    const double power = 2 * bits_as<double>(bits_as<u64>(sum) & kExponent);
-    const double second = sum + step + step;
-    sum = second + step;
-    times -= 3;
-    if (sum < power) {
-      const double increment = sum - second;
-      const double jumps =
-          increment > 0 ? fmin(floor((power - sum) / increment) - 1, times) : times;
-      sum += fmax(jumps, 0.0) * increment;
-      times -= fmax(jumps, 0.0);
-    }
-  }
-  sum = times >= 1 ? sum + step : sum;
-  return times >= 2 ? sum + step : sum;
 }
 
 struct Axis {

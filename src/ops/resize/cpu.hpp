@@ -1,6 +1,7 @@
 // The CPU engine of resizing.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <span>
@@ -28,6 +29,17 @@ using RenderBand = std::function<void(const Rows& rows)>;
 void resize_on_cpu(std::span<const std::optional<ResizeSpec>> specs,
                    std::span<const ImageView> sources, const Host& host,
                    const std::function<void(const Band&, const RenderBand&)>& visit);
+
+// Reverses the pixels of each row.
+inline void mirror_rows(const Rows& rows, size_t pixel_bytes) {
+  for (int y = 0; y < rows.height; ++y) {
+    u8* left = rows.row(y);
+    for (u8* right = left + (rows.width - 1) * pixel_bytes; left < right; right -= pixel_bytes) {
+      std::swap_ranges(left, left + pixel_bytes, right);
+      left += pixel_bytes;
+    }
+  }
+}
 
 // Returns whether the fast path halve() applies.
 bool can_halve(const ResizeSpec& spec);

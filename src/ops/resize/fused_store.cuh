@@ -3,7 +3,7 @@
 
 #include "gpu/device/global_memory.cuh"
 #include "ops/resize/fused.hpp"
-#include "ops/resize/store_sample.cuh"
+#include "ops/samples.hpp"
 #include "ops/words.cuh"
 
 namespace pixrush::ops::resize {

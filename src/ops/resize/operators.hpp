@@ -1,4 +1,4 @@
-// The operator `resize`, and the operator behind `load`.
+// The operator `resize`.
 #pragma once
 
 #include <optional>
@@ -7,10 +7,13 @@
 #include "ops/descriptor.hpp"
 #include "ops/operator.hpp"
 #include "ops/resize/spec.hpp"
-#include "ops/resize/tensor.hpp"
-#include "ops/rows.hpp"
 
 namespace pixrush::ops::resize {
+
+// Returns whether the options are the same for every image.
+inline bool is_uniform(const ResizeOptions& options) {
+  return options.sizes.size() <= 1 && options.crop.size() <= 1 && options.flip.size() <= 1;
+}
 
 class Resizer : public Operator {
  public:
@@ -31,34 +34,12 @@ class Resizer : public Operator {
   }
 
  private:
+  // Returns the region of an image that is read.
+  [[nodiscard]] Crop source_of(size_t index, const ResizeSpec& spec) const;
+  [[nodiscard]] bool flips(size_t index) const;
+
+  const ResizeOptions* options_;
   std::vector<std::optional<ResizeSpec>> specs_;
-};
-
-// Resizes, flips and normalises a load's images into the rows of tensors. Each input is already
-// cropped to its spec's source(). An image without a spec gives zeros.
-class TensorResizer : public Operator {
- public:
-  // The options must be valid.
-  TensorResizer(const LoadOptions& options, std::vector<std::optional<ResizeSpec>> specs,
-                std::vector<bool> flips);
-
-  // Whether one resizer can serve loads with either options. The specs hold all else that differs.
-  static bool make_same_rows(const LoadOptions& a, const LoadOptions& b);
-
-  void run_on_cpu(const Operands& operands, const Host& host) const override;
-  void plan(const Operands& operands, ItemRange range, gpu::LaunchPlan& launches) const override;
-
- private:
-  template <class Bits>
-  void convert_band(const Band& band, const Rows& resized, std::span<const u32> lut,
-                    u8* image_out) const;
-  // Returns the result for each 8-bit sample of each channel.
-  [[nodiscard]] std::vector<u32> make_lut() const;
-
-  TensorFormat format_;
-  Normalization normalization_;
-  std::vector<std::optional<ResizeSpec>> specs_;
-  std::vector<bool> flips_;
 };
 
 extern const OperatorDescriptor kResize;

@@ -1,5 +1,6 @@
+#include "gpu/device/kernel.cuh"
 #include "ops/resize/job.hpp"
-#include "ops/resize/store_sample.cuh"
+#include "ops/samples.hpp"
 
 namespace pixrush::ops::resize {
 namespace pad_kernel {

@@ -15,6 +15,10 @@ bool only_picks(const ResizeSpec& spec) {
          spec.vertical.filter == Resampling::nearest;
 }
 
+PadJob zeros_job(const ImageRef& canvas, int channels, DType dtype) {
+  return {canvas, {}, {}, static_cast<u8>(channels), static_cast<u8>(size_of(dtype))};
+}
+
 size_t blocks_for_pixels(const ImageRef& image) {
   return blocks_for(static_cast<size_t>(image.width) * image.height, kThreads);
 }
@@ -60,7 +64,11 @@ void Plan::add(const ResizeSpec& spec, const ImageRef& source, const ImageRef& c
 }
 
 void Plan::add_zeros(const ImageRef& canvas, int channels, DType dtype) {
-  pad_jobs_.push_back({canvas, {}, {}, static_cast<u8>(channels), static_cast<u8>(size_of(dtype))});
+  pad_jobs_.push_back(zeros_job(canvas, channels, dtype));
+}
+
+void Plan::erase(const ImageRef& region, int channels, DType dtype) {
+  erase_jobs_.push_back(zeros_job(region, channels, dtype));
 }
 
 void Plan::add_padding(const ResizeSpec& spec, const ImageRef& canvas, const Crop& covered) {
@@ -185,9 +193,11 @@ void Plan::finish() {
         FloatLaunch{launches_->batch_params(passes, blocks_of, repeats_),
                     normalization_.value_or(Normalization{}), dtype, channels, is_horizontal}));
   }
-  if (!pad_jobs_.empty()) {
-    const auto blocks_of = [](const PadJob& job) { return blocks_for_pixels(job.canvas); };
-    launches_->then(std::bind_front(pad, launches_->batch_params(pad_jobs_, blocks_of, repeats_)));
+  for (const std::vector<PadJob>* jobs : {&pad_jobs_, &erase_jobs_}) {
+    if (!jobs->empty()) {
+      const auto blocks_of = [](const PadJob& job) { return blocks_for_pixels(job.canvas); };
+      launches_->then(std::bind_front(pad, launches_->batch_params(*jobs, blocks_of, repeats_)));
+    }
   }
 }
 

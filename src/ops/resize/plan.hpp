@@ -14,6 +14,8 @@ class Plan {
   // `source` is the spec's region of the image. If it is planar, the spec must not premultiply.
   void add(const ResizeSpec& spec, const ImageRef& source, const ImageRef& canvas, bool flips);
   void add_zeros(const ImageRef& canvas, int channels, DType dtype);
+  // Sets a region of a canvas to zeros, after all else.
+  void erase(const ImageRef& region, int channels, DType dtype);
   // Appends the launches to the launch plan.
   void finish();
 
@@ -39,6 +41,7 @@ class Plan {
   std::map<std::tuple<Stage, DType, int>, std::vector<FloatPass>> float_passes_;
   std::vector<PendingPasses> fused_;
   std::vector<PadJob> pad_jobs_;
+  std::vector<PadJob> erase_jobs_;
 };
 
 }  // namespace pixrush::ops::resize

@@ -1,7 +1,6 @@
 // A resampling pass on all samples but 8-bit ones. It adds the taps in the CPU engine's order.
 #include "gpu/device/dependent_launch.cuh"
 #include "ops/resize/job.hpp"
-#include "ops/resize/store_sample.cuh"
 #include "ops/samples.hpp"
 
 namespace pixrush::ops::resize {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/checks.hpp"
+#include "ops/fill.hpp"
 #include "ops/samples.hpp"
 #include "pixel/convert.hpp"
 
@@ -53,19 +54,6 @@ Axis axis_for(const Mapping& mapping, int canvas, Resampling filter) {
 
 using pixel::has_alpha;
 
-double max_value_of(const Image::Facts& image) { return full_sample(image.view.dtype, image.bits); }
-
-double fill_sample(const std::vector<double>& fill, const Image::Facts& image, int channel) {
-  if (fill.empty()) {
-    return image.mode == Mode::ycbcr && channel > 0 ? (max_value_of(image) + 1) / 2 : 0;
-  }
-  if (channel < std::ssize(fill)) {
-    return fill[channel];
-  }
-  return has_alpha(image.mode) && channel == image.view.channels - 1 ? max_value_of(image)
-                                                                     : fill[0];
-}
-
 bool is_vertical_first(const Mapping& x, const Mapping& y, const ResizeOptions& options) {
   const double removed_rows = y.size - y.length;
   if (removed_rows <= 0 || options.filter == Resampling::nearest) {
@@ -90,13 +78,13 @@ ResizeSpec make_spec(const Image::Facts& image, const Mapping& x, const Mapping&
       .channels = image.view.channels,
       .dtype = image.view.dtype,
       .bits = image.bits};
-  with_sample_type(spec.dtype, [&](auto sample) {
-    for (int c = 0; c < spec.channels && spec.pads(); ++c) {
-      sample =
-          from_float<decltype(sample)>(static_cast<float>(fill_sample(options.fill, image, c)));
-      std::memcpy(&spec.fill.at(c * sizeof sample), &sample, sizeof sample);
+  if (spec.pads()) {
+    const std::array bits = fill_bits(options.fill, image);
+    const size_t sample_bytes = size_of(spec.dtype);
+    for (int c = 0; c < spec.channels; ++c) {
+      std::memcpy(&spec.fill.at(c * sample_bytes), &bits.at(c), sample_bytes);
     }
-  });
+  }
   return spec;
 }
 
@@ -129,18 +117,18 @@ void crop_to_ratio(Mapping& x, Mapping& y) {
   }
 }
 
-// Returns the offset at which torchvision's CenterCrop, which also pads, puts the first pixel.
-double center_crop_offset(double length, int canvas) {
+// Returns the offset at which a centre crop, which also pads, puts the first pixel.
+double center_crop_offset(double length, int canvas, Centering centering) {
+  if (centering == Centering::floor) {
+    return -std::floor((length - canvas) / 2);
+  }
   return length < canvas ? std::floor((canvas - length) / 2)
                          : -round_to_even((length - canvas) / 2);
 }
 
 }  // namespace
 
-float ResizeSpec::max_value() const {
-  const bool has_bits = dtype == DType::uint8 || dtype == DType::uint16;
-  return has_bits ? static_cast<float>((1 << bits) - 1) : std::numeric_limits<float>::infinity();
-}
+float ResizeSpec::max_value() const { return max_mixed_value(dtype, bits); }
 
 ImageView cropped(ImageView image, const Crop& box) {
   image.data =
@@ -165,23 +153,6 @@ ResizeOptions resize_options_of(const LoadOptions& options) {
           true,          options.fill,   options.order};
 }
 
-void check_fill(const std::vector<double>& fill, const Image::Facts& image) {
-  const size_t channels = image.view.channels;
-  const size_t colors = has_alpha(image.mode) ? channels - 1 : channels;
-  if (fill.size() > 1 && fill.size() != channels && fill.size() != colors) {
-    fail(ErrorKind::invalid_argument, "the fill has ", fill.size(),
-         " values, which do not suit mode ", to_string(image.mode));
-  }
-  const double minimum = image.view.dtype == DType::int16 ? kMinSample<i16> : 0;
-  for (const double value : fill) {
-    const bool is_in_range = value >= minimum && value <= max_value_of(image);  // A NaN is not.
-    if (!is_floating(image.view.dtype) && !is_in_range) {
-      fail(ErrorKind::invalid_argument, "the fill is ", value, ", and not from ", minimum, " to ",
-           max_value_of(image));
-    }
-  }
-}
-
 ResizeSpec spec_for(const Image::Facts& image, const ResizeOptions& options) {
   const Size box{options.width, options.height};
   const bool fits_within = options.fit == Fit::contain || options.fit == Fit::pad;
@@ -202,7 +173,7 @@ ResizeSpec spec_for(const Image::Facts& image, const LoadOptions& options) {
   ResizeOptions resize_options = resize_options_of(options);
   if (is_floating(options.dtype)) {  // The fill is from 0 to 255 whatever the file's depth.
     for (double& value : resize_options.fill) {
-      value = value * max_value_of(image) / 255;
+      value = value * full_sample(image.view.dtype, image.bits) / 255;
     }
   }
   if (options.fit != Fit::cover) {
@@ -218,8 +189,8 @@ ResizeSpec spec_for(const Image::Facts& image, const LoadOptions& options) {
   const std::int64_t new_height = is_wider ? minimum.height : minimum.width * height / width;
   Mapping x = Mapping::whole(image.view.width, static_cast<double>(new_width));
   Mapping y = Mapping::whole(image.view.height, static_cast<double>(new_height));
-  x.offset = center_crop_offset(x.length, options.width);
-  y.offset = center_crop_offset(y.length, options.height);
+  x.offset = center_crop_offset(x.length, options.width, options.centering);
+  y.offset = center_crop_offset(y.length, options.height, options.centering);
   return make_spec(image, x, y, {options.width, options.height}, resize_options);
 }
 

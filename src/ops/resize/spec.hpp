@@ -39,6 +39,10 @@ struct ResizeSpec {
 // Returns a view of a region of an interleaved image.
 ImageView cropped(ImageView image, const Crop& box);
 
+inline Crop shifted(const Crop& box, int x, int y) {
+  return {box.left + x, box.top + y, box.right + x, box.bottom + y};
+}
+
 // Returns whether the axis only copies samples.
 inline bool is_identity(const Axis& axis) {
   return axis.filter == Resampling::nearest && axis.scale == 1;
@@ -56,7 +60,6 @@ ResizeOptions resize_options_of(const LoadOptions& options);
 
 // These throw `invalid_argument`. spec_for() also throws `too_large` if the image shrinks too much.
 void check(const ResizeOptions& options);
-void check_fill(const std::vector<double>& fill, const Image::Facts& image);
 ResizeSpec spec_for(const Image::Facts& image, const ResizeOptions& options);
 // If the load has a crop, `image` describes the cropped image.
 ResizeSpec spec_for(const Image::Facts& image, const LoadOptions& options);

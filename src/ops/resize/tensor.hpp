@@ -35,6 +35,9 @@ struct Normalization {
     const float value =
         (static_cast<float>(sample) / static_cast<float>(max_value) - mean[channel]) /
         stddev[channel];
+    if (dtype == DType::bfloat16) {
+      return to_bfloat16(value);
+    }
     return dtype == DType::float16 ? to_half(value).bits : bits_as<u32>(value);
   }
 };

@@ -137,7 +137,8 @@ void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
 
 Work work_of(const Item& item, bool exact) {
   const auto supports = [&](Engine engine) {
-    return item.codec->decodes_on(engine) && !item.image->unsupported_reason(engine, item.target);
+    return item.codec != nullptr && item.codec->decodes_on(engine) &&
+           !item.image->unsupported_reason(engine, item.target);
   };
   Work work = item.image->work(item.bytes.size(), item.target.view);
   work.supported_engines.set(Engine::cuda, supports(Engine::cuda));
@@ -157,7 +158,7 @@ void prepare(const DecodeOptions& options, size_t index, Item& item) {
   if (!options.crop.empty()) {
     crop = entry_for_image(options.crop, index);
   }
-  item.target = pixel::plan_target(item.stored(), options, crop);
+  item.target = pixel::plan_target(item.oriented(), options, crop);
   if (!options.out.empty()) {
     check_output_shape(item.target.view, options.out[index]);
     if (!options.out_modes.empty()) {
@@ -169,8 +170,9 @@ void prepare(const DecodeOptions& options, size_t index, Item& item) {
       item.target.view.pitch_bytes = options.out[index].pitch_bytes;
     }
   }
-  check_engine(item, options.engine);
-  item.engine = options.engine == Engine::automatic ? Engine::cpu : options.engine;
+  const Engine engine = item.codec != nullptr ? options.engine : Engine::cpu;
+  check_engine(item, engine);
+  item.engine = engine == Engine::automatic ? Engine::cpu : engine;
   item.kind = &item.image->kind();
   item.weight = item.bytes.size() + item.image->pixel_weight();
   item.work = work_of(item, options.exact);
@@ -180,7 +182,8 @@ void prepare(const DecodeOptions& options, size_t index, Item& item) {
 
 Assignment assign_engines(const Runtime& runtime, std::span<Item> items,
                           plan::PlanRequest request) {
-  const std::vector<Item*> valid = select(items, [](const Item& item) { return !item.error; });
+  const std::vector<Item*> valid =
+      select(items, [](const Item& item) { return !item.error && item.codec != nullptr; });
   if (valid.empty()) {
     return {{}, &runtime};
   }
@@ -199,7 +202,9 @@ Assignment assign_engines(const Runtime& runtime, std::span<Item> items,
 void run_engines(const Runtime& runtime, std::span<Item> items, const DecodeOptions& options,
                  const Call& call, CancelToken& cancel) {
   const auto chosen = [&](Engine engine) {
-    return select(items, [&](const Item& item) { return !item.error && item.engine == engine; });
+    return select(items, [&](const Item& item) {
+      return !item.error && !item.is_in_place && item.engine == engine;
+    });
   };
   const std::vector<Item*> for_cpu = chosen(Engine::cpu);
   const std::vector<Item*> for_cuda = chosen(Engine::cuda);

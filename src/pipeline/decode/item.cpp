@@ -7,6 +7,7 @@
 #include "core/file.hpp"
 #include "core/limits.hpp"
 #include "core/prefetch.hpp"
+#include "core/source_origin.hpp"
 
 namespace pixrush::pipeline {
 
@@ -26,11 +27,21 @@ void prefetch_ends(Bytes file) {
 
 void open(const Source& source, const formats::Decoders& decoders, const Limits& limits,
           FileMemory& files, CancelToken& cancel, Item& item) {
-  if (source.is_file()) {
-    item.bytes = read_file(source.name(), limits, cancel, [&](size_t size) {
-      u8* memory = files.allocate(size, item.file);
-      return ReadTarget{memory, item.is_in_pinned_file()};
-    });
+  using Origin = detail::SourceOrigin;
+  if (const auto* error = Origin::find<Error>(source)) {
+    throw Error(*error);
+  }
+  if (Origin::find<Image>(source) != nullptr) {
+    fail(ErrorKind::invalid_argument, "the source is decoded pixels, which only a load takes");
+  }
+  const auto allocate = [&](size_t size) {
+    u8* memory = files.allocate(size, item.file);
+    return ReadTarget{memory, item.is_in_pinned_file()};
+  };
+  if (const auto* range = Origin::find<FileRange>(source)) {
+    item.bytes = read_range(*range, limits, cancel, allocate);
+  } else if (source.is_file()) {
+    item.bytes = read_file(source.name(), limits, cancel, allocate);
   } else {
     item.bytes = source.bytes();
     item.may_be_pinned_by_caller = !source.is_known_pageable();

@@ -22,8 +22,9 @@ struct Item {
   std::shared_ptr<gpu::HostBuffer> file;
   Bytes bytes;
   bool may_be_pinned_by_caller = false;  // If so, only the driver knows.
-  const codec::Codec* codec = nullptr;
+  const codec::Codec* codec = nullptr;   // Decoded pixels, which a load takes, have none.
   std::unique_ptr<codec::ParsedImage> image;
+  std::optional<int> orientation;  // If this is set, it replaces the file's.
 
   pixel::Target target;
   // prepare() works these five out, while its thread has the parsed headers in its cache.
@@ -31,13 +32,19 @@ struct Item {
   size_t weight = 0;  // An estimate of the item's time on any engine, in bytes of the file.
   Work work;
   bool may_be_slow = false;
-  bool loses_bits = false;  // Whether the target has fewer bits than the file.
+  bool loses_bits = false;   // Whether the target has fewer bits than the file.
+  bool is_in_place = false;  // Whether the target is the source's own pixels, and needs no engine.
   Engine engine = Engine::cpu;
   std::string warning;
   std::optional<Error> error;
 
   [[nodiscard]] bool is_in_pinned_file() const { return file && file->is_pinned(); }
   [[nodiscard]] const pixel::StoredImage& stored() const { return image->stored(); }
+  [[nodiscard]] pixel::StoredImage oriented() const {
+    pixel::StoredImage turned = stored();
+    turned.orientation = orientation.value_or(turned.orientation);
+    return turned;
+  }
 };
 
 template <class Predicate>

@@ -9,40 +9,34 @@ namespace {
 class LoadJob final : public SubmitQueue::Job {
  public:
   LoadJob(const Runtime& runtime, std::span<Item* const> items, const Call& call,
-          const Resizing& resizing)
-      : runtime_(&runtime), items_(items), call_(&call), resizing_(&resizing) {}
+          std::span<const ViewRound> views)
+      : runtime_(&runtime), items_(items), call_(&call), views_(views) {}
 
   [[nodiscard]] bool admits(const Job& other) const override {
     const auto* job = dynamic_cast<const LoadJob*>(&other);
-    return job != nullptr && ops::resize::TensorResizer::make_same_rows(*resizing_->options,
-                                                                        *job->resizing_->options);
+    return job != nullptr &&
+           std::ranges::equal(views_, job->views_, [](const ViewRound& a, const ViewRound& b) {
+             return ops::tensor::RowMaker::make_same_rows(*a.options, *b.options);
+           });
   }
 
   void run(std::span<Job* const> batch, SubmitQueue::Events events, CancelToken& cancel) override {
     std::vector<Item*> items;
-    std::vector<std::optional<ops::resize::ResizeSpec>> specs;
-    std::vector<bool> flips;
-    std::vector<ImageView> sources;
-    std::vector<ImageView> tensors;
-    for (const Job* each : batch) {
-      const auto& job = static_cast<const LoadJob&>(*each);
-      std::ranges::copy(job.items_, std::back_inserter(items));
-      std::ranges::copy(job.resizing_->sources, std::back_inserter(sources));
-      tensors.push_back(as_bytes(job.resizing_->rows, "the result"));
-      std::ranges::copy(job.resizing_->specs, std::back_inserter(specs));
-      std::ranges::copy(job.resizing_->flips, std::back_inserter(flips));
+    for (const Job* job : batch) {
+      std::ranges::copy(static_cast<const LoadJob*>(job)->items_, std::back_inserter(items));
     }
-
     CudaEngine cuda(*runtime_, *call_, {}, cancel);
     cuda.enqueue(items);
-    const ops::resize::TensorResizer resizer(*resizing_->options, std::move(specs), flips);
     const std::shared_ptr<gpu::OwnedStream> stream = runtime_->resources->streams.borrow();
     try {
       cuda.precede(stream->get());
       for (const gpu::Event* event : events) {
         event->stream_wait(stream->get());
       }
-      StreamRunner(runtime_->resources, stream->get(), {}).run(resizer, {sources, {}, {}, tensors});
+      const StreamRunner runner(runtime_->resources, stream->get(), {});
+      for (size_t view = 0; view < views_.size(); ++view) {
+        make_rows(batch, view, runner);
+      }
       stream->record_done(wait_for(call_->order));
       stream->wait();
     } catch (...) {
@@ -53,17 +47,31 @@ class LoadJob final : public SubmitQueue::Job {
   }
 
  private:
+  void make_rows(std::span<Job* const> batch, size_t view, const StreamRunner& runner) const {
+    std::vector<const ops::tensor::RowSpec*> specs;
+    std::vector<ImageView> sources;
+    std::vector<ImageView> tensors;
+    for (const Job* job : batch) {
+      const ViewRound& round = static_cast<const LoadJob*>(job)->views_[view];
+      std::ranges::copy(round.specs, std::back_inserter(specs));
+      std::ranges::copy(round.sources, std::back_inserter(sources));
+      tensors.push_back(as_bytes(round.rows, "the result"));
+    }
+    runner.run(ops::tensor::RowMaker(*views_[view].options, std::move(specs)),
+               {sources, {}, {}, tensors});
+  }
+
   const Runtime* runtime_;
   std::span<Item* const> items_;
   const Call* call_;
-  const Resizing* resizing_;
+  std::span<const ViewRound> views_;
 };
 
 }  // namespace
 
 void load_on_gpu(const Runtime& runtime, std::span<Item* const> items, const Call& call,
-                 const Resizing& resizing, const gpu::Fence& fence, CancelToken& cancel) {
-  LoadJob job(runtime, items, call, resizing);
+                 std::span<const ViewRound> views, const gpu::Fence& fence, CancelToken& cancel) {
+  LoadJob job(runtime, items, call, views);
   if (is_mergeable(items, call)) {
     runtime.submit_queue->submit(job, fence);
   } else {

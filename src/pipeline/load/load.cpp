@@ -1,74 +1,24 @@
 #include "pipeline/load/load.hpp"
 
 #include <atomic>
-#include <cmath>
 
-#include "core/checks.hpp"
-#include "core/limits.hpp"
+#include "core/source_origin.hpp"
 #include "core/views.hpp"
 #include "ops/resize/operators.hpp"
 #include "options/tables.hpp"
 #include "pipeline/decode/decode.hpp"
 #include "pipeline/load/gpu_load.hpp"
+#include "pipeline/load/pixel_source.hpp"
+#include "pipeline/load/source_plan.hpp"
 #include "pipeline/operate/operation.hpp"
-#include "pixel/convert.hpp"
 
 namespace pixrush::pipeline {
 namespace {
-
-using ops::resize::ResizeSpec;
 
 // A round holds about this fraction of the workspace's bound in files, and as much in decoded
 // pixels. All calls that a context has in flight then stay within that bound.
 constexpr size_t kRoundsInWorkspace = 8;
 constexpr size_t kMaxSourcesInRound = 1024;
-
-TensorView shape_for(size_t rows, const LoadOptions& options) {
-  const auto count = static_cast<std::int64_t>(rows);
-  const int channels = pixel::channels_of(options.mode);
-  return options.layout == Layout::chw
-             ? TensorView{nullptr, {count, channels, options.height, options.width}, options.dtype}
-             : TensorView{nullptr, {count, options.height, options.width, channels}, options.dtype};
-}
-
-// `limit` is above any value that suits samples from 0 to 1, and well under those for 0 to 255.
-void check_per_channel(const char* name, const std::vector<float>& values, bool may_be_zero,
-                       float limit, const LoadOptions& options) {
-  if (!values.empty() && !is_floating(options.dtype)) {
-    fail(ErrorKind::invalid_argument, "a ", name, " needs float16 or float32, and not ",
-         to_string(options.dtype));
-  }
-  if (values.size() > 1 && std::ssize(values) != pixel::channels_of(options.mode)) {
-    fail(ErrorKind::invalid_argument, "the ", name, " has ", values.size(),
-         " values, which do not suit mode ", to_string(options.mode));
-  }
-  for (const float value : values) {
-    if (!std::isfinite(value) || (value == 0 && !may_be_zero)) {
-      fail(ErrorKind::invalid_argument, "the ", name, " cannot be ", value);
-    }
-    if (std::abs(value) > limit) {
-      fail(ErrorKind::invalid_argument, "the ", name, " is ", value,
-           ", and samples are scaled to 0 to 1 first; divide the mean and the standard deviation "
-           "by 255");
-    }
-  }
-}
-
-void check_geometry(const LoadOptions& options, const Limits& limits) {
-  ops::resize::check(ops::resize::resize_options_of(options));
-  check_pixels(options.width, options.height, limits);
-  if (options.fit == Fit::contain) {
-    fail(ErrorKind::invalid_argument,
-         "the rows of a load have one size, so its fit cannot be contain; use pad");
-  }
-  if (options.shorter_side) {
-    check_range("the shorter side", *options.shorter_side, 1, std::numeric_limits<int>::max());
-    if (options.fit != Fit::cover) {
-      fail(ErrorKind::invalid_argument, "a shorter side needs the fit cover, and not ",
-           to_string(options.fit));
-    }
-  }
-}
 
 // Runs one load in rounds, each of which decodes and resizes as many images as fit.
 class LoadRun {
@@ -81,8 +31,8 @@ class LoadRun {
         call_(&call),
         options_(&call.options),
         cancel_(&cancel),
-        round_bytes_(resources_->workspace.max_bytes() / kRoundsInWorkspace),
-        result_(options_->out.value_or(shape_for(sources.size(), *options_))) {
+        views_(call.views.empty() ? std::span(&call.options, 1) : call.views),
+        round_bytes_(resources_->workspace.max_bytes() / kRoundsInWorkspace) {
     decoding_ = options::decode_options_of(*options_);
     decode_.order = call.order;
     decode_.decoders = formats::Decoders(decoding_);
@@ -90,17 +40,14 @@ class LoadRun {
   }
   ~LoadRun() { drain_stream(); }
 
-  Loaded operator()() {
-    ImageView bytes = as_bytes(result_, "the result");
-    std::vector<ImageView*> to_place;
-    if (!options_->out && !sources_.empty()) {
-      to_place.push_back(&bytes);
-    }
-    storage_ = place_together(runtime_->resources, to_place, call_->device, call_->fence);
-    result_.data = bytes.data;
-    for (; first_ < sources_.size(); first_ += items_.size()) {
+  LoadedViews operator()() {
+    for (; first_ < sources_.size() || first_ == 0; first_ += std::max<size_t>(items_.size(), 1)) {
       open_round();
       choose_devices();
+      if (first_ == 0) {
+        wait_for_budget();
+        place_results();
+      }
       for (size_t done = 0; done < items_.size();) {
         done += work_from(done);
       }
@@ -110,17 +57,73 @@ class LoadRun {
     for (const Error& error : errors_) {
       valid[error.index().value_or(0)] = false;
     }
-    return {{result_, Image({bytes, Mode::gray, 8, call_->device, made_by_, {}}, storage_)},
-            std::move(valid),
-            std::move(errors_),
-            std::move(warnings_)};
+    LoadedViews loaded{{tensor_of(0), std::move(valid), std::move(errors_), std::move(warnings_)},
+                       {}};
+    for (size_t view = 1; view < views_.size(); ++view) {
+      loaded.other_views.push_back(tensor_of(view));
+    }
+    return loaded;
   }
 
  private:
-  struct Row {
-    std::optional<ResizeSpec> spec;  // A file that cannot be decoded has no spec.
-    Crop source;                     // The region of the decoded pixels to resize.
+  struct Result {
+    TensorView tensor;
+    ImageView bytes;
   };
+
+  // A loader's batch holds no GPU memory until its files are read and it is its turn.
+  void wait_for_budget() const {
+    if (!call_->budget || !decode_.on_gpu) {
+      return;
+    }
+    // These are the decoded pixels with the decoder's planes, and its arrays for each byte of a
+    // file.
+    constexpr size_t kBytesPerSample = 2;
+    constexpr size_t kBytesPerFileByte = 4;
+    // A batch with a long serial pass leaves the GPU idle unless several more are under way.
+    size_t overlap = 1;
+    size_t scratch_bytes = 0;
+    for (const Item& item : items_) {
+      if (!item.error) {
+        scratch_bytes += kBytesPerSample * item.target.view.packed_bytes() +
+                         kBytesPerFileByte * item.bytes.size();
+        overlap = std::max(overlap, item.kind->sub_batch_scale);
+      }
+    }
+    size_t result_bytes = 0;
+    for (const LoadOptions& view : views_) {
+      result_bytes += call_->device.is_cuda() ? shape_of_load(sources_.size(), view).bytes() : 0;
+    }
+    call_->budget->take(result_bytes / overlap, scratch_bytes / overlap, *cancel_);
+  }
+
+  void place_results() {
+    results_.reserve(views_.size());
+    std::vector<ImageView*> to_place;
+    for (const LoadOptions& view : views_) {
+      TensorView tensor = options_->out.value_or(shape_of_load(sources_.size(), view));
+      const ImageView bytes = as_bytes(tensor, "the result");
+      results_.push_back({std::move(tensor), bytes});
+      if (!options_->out && !sources_.empty()) {
+        to_place.push_back(&results_.back().bytes);
+      }
+    }
+    storage_ = place_together(runtime_->resources, to_place, call_->device, call_->fence);
+    for (Result& result : results_) {
+      result.tensor.data = result.bytes.data;
+    }
+  }
+
+  [[nodiscard]] Tensor tensor_of(size_t view) const {
+    const auto& [tensor, bytes] = results_[view];
+    return {tensor, Image({bytes, Mode::gray, 8, call_->device, made_by_, {}}, storage_)};
+  }
+
+  [[nodiscard]] std::span<RowPlan> rows_of(size_t item) {
+    return std::span(rows_).subspan(item * views_.size(), views_.size());
+  }
+  // A file that the kernels refused was planned, and one that could not be opened was not.
+  [[nodiscard]] static bool was_planned(const Item& item) { return item.kind != nullptr; }
 
   [[nodiscard]] Engine engine() const { return decode_.on_gpu ? Engine::cuda : Engine::cpu; }
   [[nodiscard]] bool is_automatic() const { return options_->engine == Engine::automatic; }
@@ -139,16 +142,20 @@ class LoadRun {
         {},
         {runtime_->threads(), call_->device.is_cuda(), call_->order != nullptr},
         options_->exact};
-    const ImageView row{nullptr, options_->width, options_->height,
-                        pixel::channels_of(options_->mode), options_->dtype};
+    bool has_pixels = false;
     for (size_t i = 0; i < items_.size(); ++i) {
-      if (!items_[i].error) {
+      for (size_t view = 0; view < views_.size() && !items_[i].error; ++view) {
+        const LoadOptions& rows = views_[view];
         request.post_decode.add(ops::resize::load_row_work(
-            ops::resize::cropped(items_[i].target.view, rows_[i].source), row, options_->filter));
+            ops::resize::cropped(items_[i].target.view, rows_of(i)[view].source),
+            {nullptr, rows.width, rows.height, pixel::channels_of(rows.mode), rows.dtype},
+            rows.filter));
+        has_pixels = has_pixels || items_[i].codec == nullptr;
       }
     }
     const Assignment assignment = assign_engines(*runtime_, items_, std::move(request));
-    decode_.on_gpu = assignment.choice.ends_on_gpu;
+    // The planner knows only files. Decoded pixels are resized where their rows are to be.
+    decode_.on_gpu = assignment.choice.ends_on_gpu || (has_pixels && call_->device.is_cuda());
     workers_ = assignment.runtime->has_gpu() ? assignment.runtime : workers_;
   }
 
@@ -162,7 +169,7 @@ class LoadRun {
     const auto work = [&] {
       place_pixels(left, offsets);
       if (!decode_and_resize(first, count)) {
-        resize_rows(first, count);
+        make_rows(first, count);
       }
       note_outcomes(first, count);
     };
@@ -174,7 +181,7 @@ class LoadRun {
       drain_stream();
       pixels_.reset();
       for (size_t i = first; i < first + count; ++i) {
-        if (rows_[i].spec) {  // The CPU may decode a file that the kernels refused.
+        if (was_planned(items_[i])) {  // The CPU may decode a file that the kernels refused.
           items_[i].error.reset();
         }
       }
@@ -209,44 +216,13 @@ class LoadRun {
     }
   }
 
-  [[nodiscard]] Crop crop_of(size_t index, const pixel::StoredImage& stored) const {
-    const ImageView whole = pixel::plan_target(stored, decoding_, {}).view;
-    if (call_->choose_crop) {
-      return call_->choose_crop(index, {whole.width, whole.height});
-    }
-    return options_->crop.empty() ? Crop{0, 0, whole.width, whole.height}
-                                  : entry_for_image(options_->crop, index);
-  }
-
-  void plan_row(size_t index, Item& item, Row& row) const {
-    const Crop crop = crop_of(index, item.stored());
-    // Samples of 8 bits are resized as Pillow does it. Others keep their depth, if the rows can.
-    const bool is_deep = options_->dtype != DType::uint8 && item.stored().bits != 8;
-    DecodeOptions decoding = decoding_;
-    decoding.dtype = is_deep ? DType::uint16 : DType::uint8;
-    const ResizeSpec spec =
-        ops::resize::spec_for({.view = pixel::plan_target(item.stored(), decoding, crop).view,
-                               .mode = options_->mode,
-                               .bits = is_deep ? item.stored().bits : 8,
-                               .warning = {}},
-                              *options_);
-    const auto [left, top, right, bottom] = spec.source();
-    row.source = {crop.left + left, crop.top + top, crop.left + right, crop.top + bottom};
-    // Unless the kernels save time by a crop, decoding with one would be a further copy.
-    if (may_use_gpu() && options_->engine != Engine::hardware && item.image->kind().kernels_crop) {
-      decoding.crop = {std::exchange(row.source, {0, 0, right - left, bottom - top})};
-    }
-    prepare(decoding, 0, item);
-    row.spec = spec;
-  }
-
   // Opens the next sources, until their files fill a round.
   void open_round() {
     const std::span<const Source> some =
         sources_.subspan(first_, std::min(sources_.size() - first_, kMaxSourcesInRound));
     items_.clear();
     items_.resize(some.size());
-    rows_.assign(some.size(), {});
+    rows_.assign(some.size() * views_.size(), {});
     FileMemory files(*resources_, resources_->device_for(false), some.size());
     std::atomic<size_t> opened = 0;
     std::atomic<size_t> file_bytes = 0;
@@ -256,8 +232,14 @@ class LoadRun {
       }
       const size_t i = opened++;
       items_[i].error = failure_of([&] {
-        open(some[i], decode_.decoders, runtime_->limits, files, *cancel_, items_[i]);
-        plan_row(first_ + i, items_[i], rows_[i]);
+        if (const auto* pixels = detail::SourceOrigin::find<Image>(some[i])) {
+          items_[i].image = std::make_unique<PixelSource>(*pixels, *resources_, runtime_->limits);
+        } else {
+          open(some[i], decode_.decoders, runtime_->limits, files, *cancel_, items_[i]);
+        }
+        plan_source(*call_, views_, decoding_,
+                    may_use_gpu() && options_->engine != Engine::hardware, first_ + i, items_[i],
+                    rows_of(i));
       });
       file_bytes += some[i].is_file() ? items_[i].bytes.size() : 0;
     });
@@ -292,21 +274,34 @@ class LoadRun {
                              : ops::Host(resources_->helpers, resources_->host_outputs, *cancel_)
                                    .scratch(offsets.back());
     for (size_t i = 0; i + 1 < offsets.size(); ++i) {
-      items[i].target.view.data = pixels_.get() + offsets[i];
+      Item& item = items[i];
+      std::optional<ImageView> own;
+      if (!item.error && item.codec == nullptr) {
+        own = static_cast<const PixelSource&>(*item.image).in_place_of(item.target, decode_.on_gpu);
+      }
+      item.is_in_place = own.has_value();
+      item.target.view = own.value_or(packed_at(pixels_.get() + offsets[i], item.target.view));
     }
   }
 
   // Decodes the items, and returns whether it has resized them too.
   bool decode_and_resize(size_t first, size_t count) {
     const std::span<Item> items = std::span(items_).subspan(first, count);
-    std::vector<Item*> valid = select(items, [](const Item& item) { return !item.error; });
+    std::vector<Item*> valid =
+        select(items, [](const Item& item) { return !item.error && !item.is_in_place; });
     const auto is_for_kernels = [](const Item* item) { return item->engine == Engine::cuda; };
-    if (!decode_.on_gpu || !call_->device.is_cuda() ||
+    // The caller has not asked for 8 bits, so a deeper image that they would show as black fails.
+    const bool checks_depths = call_->needs_bytes && options_->dtype != DType::uint8 &&
+                               std::ranges::any_of(valid, &Item::loses_bits);
+    if (!decode_.on_gpu || !call_->device.is_cuda() || checks_depths ||
         !std::ranges::all_of(valid, is_for_kernels)) {
       run_engines(*workers_, items, decoding_, decode_, *cancel_);
+      if (checks_depths) {
+        check_depths(*workers_, items, decoding_, decode_, *cancel_);
+      }
       return false;
     }
-    load_on_gpu(*workers_, valid, decode_, resizing_of(first, count), call_->fence, *cancel_);
+    load_on_gpu(*workers_, valid, decode_, rounds_of(first, count), call_->fence, *cancel_);
     std::erase_if(valid, [](const Item* item) { return !item->error; });
     if (is_automatic() && !valid.empty()) {
       decode_on_cpu(*workers_, valid, decode_, decoding_, *cancel_);
@@ -314,27 +309,28 @@ class LoadRun {
     return valid.empty();
   }
 
-  [[nodiscard]] Resizing resizing_of(size_t first, size_t count) const {
-    std::vector<ImageView> sources(count);
-    std::vector<std::optional<ResizeSpec>> specs(count);
-    std::vector<bool> flips(count);
-    for (size_t i = 0; i < count; ++i) {
-      const Item& item = items_[first + i];
-      const Row& row = rows_[first + i];
-      if (item.error && item.error->kind() == ErrorKind::out_of_memory && decode_.on_gpu &&
-          row.spec) {
-        throw Error(*item.error);  // The file is not at fault, and a smaller round may fit.
-      }
-      if (!item.error) {
-        specs[i] = row.spec;
-        flips[i] =
-            !options_->flip.empty() && options_->flip[(first_ + first + i) % options_->flip.size()];
-        sources[i] = ops::resize::cropped(item.target.view, row.source);
+  [[nodiscard]] std::vector<ViewRound> rounds_of(size_t first, size_t count) {
+    std::vector<ViewRound> rounds;
+    rounds.reserve(views_.size());
+    for (size_t view = 0; view < views_.size(); ++view) {
+      ViewRound& round =
+          rounds.emplace_back(&views_[view], std::vector<const ops::tensor::RowSpec*>(count),
+                              std::vector<ImageView>(count), shape_of_load(count, views_[view]));
+      round.rows.data = static_cast<u8*>(results_[view].tensor.data) +
+                        (first_ + first) * results_[view].bytes.row_bytes();
+      for (size_t i = 0; i < count; ++i) {
+        const Item& item = items_[first + i];
+        if (!item.error) {
+          const RowPlan& row = rows_of(first + i)[view];
+          round.specs[i] = &row.spec;
+          round.sources[i] = ops::resize::cropped(item.target.view, row.source);
+        } else if (item.error->kind() == ErrorKind::out_of_memory && decode_.on_gpu &&
+                   was_planned(item)) {
+          throw Error(*item.error);  // The file is not at fault, and a smaller round may fit.
+        }
       }
     }
-    TensorView rows = shape_for(count, *options_);
-    rows.data = static_cast<u8*>(result_.data) + shape_for(first_ + first, *options_).bytes();
-    return {options_, std::move(specs), std::move(flips), std::move(sources), std::move(rows)};
+    return rounds;
   }
 
   void note_outcomes(size_t first, size_t count) {
@@ -349,34 +345,32 @@ class LoadRun {
     }
   }
 
-  // Resizes decoded pixels on either engine, and brings the rows to the result's device.
-  void resize_rows(size_t first, size_t count) {
-    auto [options, specs, flips, sources, rows] = resizing_of(first, count);
-    ImageList images;
-    for (const ImageView& source : sources) {
-      if (source.data == nullptr) {
-        images.add_missing();
-      } else {
-        images.add(source, options_->mode);
-      }
-    }
+  // Makes rows of decoded pixels on either engine, and brings them to the result's device.
+  void make_rows(size_t first, size_t count) {
+    std::vector<ViewRound> rounds = rounds_of(first, count);
     const bool uses_stream = decode_.on_gpu || call_->device.is_cuda() || call_->fence.event;
     if (!owned_stream_ && uses_stream) {
       owned_stream_ = workers_->resources->streams.borrow();
     }
-    const RunOptions run{.device = call_->device,
-                         .engine = engine(),
-                         .stream = uses_stream ? owned_stream_->get() : nullptr,
-                         .out_tensors = {rows},
-                         .poll = [this] { cancel_->check(); }};
     is_busy_ = true;
     if (call_->fence.event) {
       call_->fence.event->stream_wait(owned_stream_->get());
     }
-    Operation operation(decode_.on_gpu ? *workers_ : *runtime_, run);
-    operation.read(images);
-    operation.write(rows.shape, rows.dtype);
-    operation.run(ops::resize::TensorResizer(*options, std::move(specs), flips), {});
+    for (auto& [options, specs, sources, rows] : rounds) {
+      ImageList images;
+      for (const ImageView& source : sources) {
+        source.data == nullptr ? images.add_missing() : images.add(source);
+      }
+      const RunOptions run{.device = call_->device,
+                           .engine = engine(),
+                           .stream = uses_stream ? owned_stream_->get() : nullptr,
+                           .out_tensors = {rows},
+                           .poll = [this] { cancel_->check(); }};
+      Operation operation(decode_.on_gpu ? *workers_ : *runtime_, run);
+      operation.read(images);
+      operation.write(rows.shape, rows.dtype);
+      operation.run(ops::tensor::RowMaker(*options, std::move(specs)), {});
+    }
     if (uses_stream) {
       // No later call may come to this stream, so the memory that this one dropped is fenced now.
       (decode_.on_gpu ? workers_ : runtime_)
@@ -395,10 +389,11 @@ class LoadRun {
   const LoadCall* call_;
   const LoadOptions* options_;
   CancelToken* cancel_;
+  std::span<const LoadOptions> views_;
   size_t round_bytes_;
   // The bound on a round's pixels, which shrinks on a GPU that is nearly full.
   size_t max_pixel_bytes_ = round_bytes_;
-  TensorView result_;
+  std::vector<Result> results_;
   DecodeOptions decoding_;
   Call decode_;
   std::shared_ptr<gpu::OwnedStream> owned_stream_;
@@ -409,7 +404,7 @@ class LoadRun {
   Engine made_by_ = std::max(options_->engine, Engine::cpu);
   size_t first_ = 0;  // The index of the round's first source.
   std::vector<Item> items_;
-  std::vector<Row> rows_;
+  std::vector<RowPlan> rows_;  // Each item has a row for each view.
   u64 decoded_bytes_ = 0;
   std::vector<Error> errors_;
   std::vector<std::string> warnings_;
@@ -417,62 +412,7 @@ class LoadRun {
 
 }  // namespace
 
-Device check_load(const Runtime& runtime, size_t source_count, const LoadOptions& options) {
-  check_geometry(options, runtime.limits);
-  if (options.mode > Mode::rgba) {
-    fail(ErrorKind::invalid_argument, "a load gives rgb, bgr, gray or rgba, and not ",
-         to_string(options.mode));
-  }
-  if (options.dtype > DType::uint16 && !is_floating(options.dtype)) {
-    fail(ErrorKind::invalid_argument, "a load gives uint8, uint16, float16 or float32, and not ",
-         to_string(options.dtype));
-  }
-  const bool is_wide = options.dtype == DType::uint16;
-  ops::resize::check_fill(options.fill, {.view = {nullptr, 1, 1, pixel::channels_of(options.mode),
-                                                  is_wide ? DType::uint16 : DType::uint8},
-                                         .mode = options.mode,
-                                         .bits = is_wide ? 16 : 8,
-                                         .warning = {}});
-  for (const double level : options.fill) {
-    if (level > 0 && level < 1) {
-      fail(ErrorKind::invalid_argument, "the fill is ", level,
-           ", and is from 0 to 255, unlike the mean; multiply it by 255");
-    }
-  }
-  check_per_channel("mean", options.mean, true, 1, options);
-  check_per_channel("standard deviation", options.std, false, 2, options);
-  pixel::check_background(options.background, options.mode);
-  check_none_one_or_each("crops", options.crop.size(), source_count);
-  check_none_one_or_each("flips", options.flip.size(), source_count);
-  as_bytes(shape_for(1, options), "a row");
-  require_engine(runtime, options.engine, true);
-  return detail::resolve(
-      options.device.value_or(runtime.has_gpu() ? Device::cuda() : Device::cpu()),
-      *runtime.resources);
-}
-
-LoadCall begin_load(const Runtime& runtime, size_t source_count, LoadOptions options) {
-  gpu::Resources& resources = *runtime.resources;
-  const Device device = check_load(runtime, source_count, options);
-  const int gpu = resources.device_for(device.is_cuda());
-  const gpu::DeviceScope scope(gpu);
-  if (const std::optional<TensorView>& out = options.out) {
-    const TensorView wanted = shape_for(source_count, options);
-    if (out->shape != wanted.shape || out->dtype != wanted.dtype) {
-      fail(ErrorKind::invalid_argument, "the result is ", shape_of(wanted), ", and its output ",
-           shape_of(*out));
-    }
-    const ImageView bytes = as_bytes(*out, "the output");
-    locate_outputs(resources, {&bytes, 1}, 1, device.is_cuda());
-  }
-  LoadCall call{std::move(options), device};
-  call.fence = fence_for_results(resources, gpu, device.is_cuda(), call.options.out.has_value(),
-                                 call.options.stream);
-
-  return call;
-}
-
-Loaded load(const Runtime& runtime, std::span<const Source> sources, const LoadCall& call) {
+LoadedViews load(const Runtime& runtime, std::span<const Source> sources, const LoadCall& call) {
   const gpu::DeviceScope scope(runtime.resources->device_for(false));
   return CancelToken::watch(call.options.poll, [&](CancelToken& cancel) {
     return LoadRun(runtime, sources, call, cancel)();

@@ -261,7 +261,7 @@ void undo_cgbi(const ImageView& view, const Shape& shape) {
 void fill_from(Reader& reader, const Header& header, const pixel::Target& target,
                CancelToken& cancel, const std::function<void(const ImageView&)>& read) {
   const Shape shape = reader.shape();
-  reader.start_rows(header.stored, cancel);
+  reader.start_rows(header.stored, header.shows_indices, cancel);
   pixel::fill_target(header.stored, target, cancel, read,
                      shape.is_interlaced ? pixel::Rows::all_at_once : pixel::Rows::in_bands);
 }

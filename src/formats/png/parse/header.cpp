@@ -1,6 +1,7 @@
 #include "formats/png/parse/header.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/exif.hpp"
 #include "core/limits.hpp"
@@ -104,6 +105,16 @@ Header parse(Bytes file, const Limits& limits) {
   check_pixels(header.stored.width, header.stored.height, limits);
   header.stored.orientation = find_orientation(header.exif, header.xmp);
   return header;
+}
+
+void show_indices(Header& header) {
+  if (header.shape.channels == 1) {
+    header.shows_indices = true;
+    header.stored.mode = Mode::gray;
+    header.shape.has_key = false;
+    header.palette.resize(header.shape.bits < 8 ? 1U << header.shape.bits : 0);
+    std::iota(header.palette.begin(), header.palette.end(), 0);
+  }
 }
 
 ImageInfo describe(const Header& header, const Limits& limits) {

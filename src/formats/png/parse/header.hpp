@@ -15,8 +15,9 @@ namespace pixrush::png {
 struct Header {
   pixel::StoredImage stored;
   Shape shape;
-  bool is_cgbi = false;      // See cgbi_chunk_of().
-  std::vector<u32> palette;  // See Reader::palette().
+  bool is_cgbi = false;        // See cgbi_chunk_of().
+  bool shows_indices = false;  // See show_indices().
+  std::vector<u32> palette;    // See Reader::palette().
   // The first run of complete IDAT chunks, with headers and CRCs, and the sizes of their contents.
   Bytes pixel_chunks;
   std::vector<u32> chunk_sizes;
@@ -31,6 +32,10 @@ struct Header {
 };
 
 Header parse(Bytes file, const Limits& limits);
+
+// Makes a file of one channel decode to its own values as grey samples, with no palette, scaling or
+// transparency.
+void show_indices(Header& header);
 
 ImageInfo describe(const Header& header, const Limits& limits);
 

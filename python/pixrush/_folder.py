@@ -1,0 +1,44 @@
+"""The files and the classes of a tree that has a folder for each class."""
+
+import os
+from collections.abc import Iterator
+from typing import NoReturn
+
+from pixrush._errors import invalid_argument
+
+# These are the extensions of torchvision's ImageFolder, and other names of JPEG. A file of a format
+# that pixrush does not read is then an error, and is not left out unnoticed.
+_EXTENSIONS = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png"),
+    *(".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"),
+)
+
+
+def _raise(error: OSError) -> NoReturn:
+    raise error
+
+
+def _images_in(folder: str) -> Iterator[str]:
+    listed = []
+    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        listed.append((parent, names))
+    for parent, names in sorted(listed):
+        for name in sorted(names):
+            if name.lower().endswith(_EXTENSIONS) and not name.startswith("."):
+                yield os.path.join(parent, name)
+
+
+def list_classes(root: str | os.PathLike[str]) -> tuple[list[str], list[int], list[str]]:
+    """Returns the paths, their labels and the classes' names, in the order of `ImageFolder`."""
+    root = os.path.expanduser(root)
+    with os.scandir(root) as entries:
+        classes = sorted(e.name for e in entries if e.is_dir() and not e.name.startswith("."))
+    paths: list[str] = []
+    labels: list[int] = []
+    for label, name in enumerate(classes):
+        paths += _images_in(os.path.join(root, name))
+        labels += [label] * (len(paths) - len(labels))
+    if not paths:
+        raise invalid_argument(f"{root!r} has no folder with images, of which each class needs one")
+    return paths, labels, classes
