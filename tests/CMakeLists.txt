@@ -94,7 +94,9 @@ add_executable(thread_tests
                api/context_test.cpp
                api/process_test.cpp
                core/threads_test.cpp
+               pipeline/gpu_budget_test.cpp
                pipeline/load_test.cpp
+               pipeline/loader_test.cpp
                runtime/beside_model_test.cpp
                runtime/concurrency_test.cpp
                runtime/stream_test.cpp)

@@ -69,6 +69,29 @@ TEST(Counts, LaunchesAndTransfersDoNotGrowWithTheBatch) {
   EXPECT_EQ(many_cost.transfers, few_cost.transfers);
 }
 
+TEST(Counts, TheRowsOfAnAugmentedBatchShareTheirLaunches) {
+  Context context;
+  const File file = make_jpeg({.width = 8, .height = 8});
+  const auto launches = [&](size_t rows, const Augmentation& augmentation) {
+    Loader loader(context, std::vector(rows, Source::memory(file)),
+                  {.batch_size = rows,
+                   .load = {.width = 6, .height = 6, .engine = Engine::cuda},
+                   .prefetch = 0,
+                   .augmentation = augmentation});
+    return cost_of([&] { loader.next(); }).launches;
+  };
+  const Augmentation always{.color_jitter = ColorJitter{0.4, 0.4, 0.4, 0.1},
+                            .random_blur = RandomBlur{1},
+                            .random_erase = RandomErase{1}};
+  EXPECT_EQ(launches(20, always), launches(5, always));
+  // 64 rows draw each kind of pass in each round. Only the upload of the rows' parameters then
+  // grows, by a launch for each 32 KB, and a row has less than 1 KB.
+  const Augmentation random{.rand_augment = RandAugment{}};
+  const size_t for_all_kinds = launches(64, random);
+  EXPECT_GT(for_all_kinds, launches(2, {}));
+  EXPECT_LE(launches(128, random), for_all_kinds + 2);
+}
+
 TEST(Counts, TheDriverIsNotAskedAboutSourcesThatAreKnownToBePageable) {
   Context context;
   const File file = make_jpeg({});

@@ -10,12 +10,14 @@
 #include "cli/metadata/transfer.hpp"
 #include "core/fail.hpp"
 #include "formats/jpeg/parse/header.hpp"
+#include "pipeline/loader/shard_index.hpp"
 #include "plan/profile.hpp"
 #include "runtime/profile_cache.hpp"
 #include "support/agreement.hpp"
 #include "support/assortment.hpp"
 #include "support/platform.hpp"
 #include "support/png_files.hpp"
+#include "support/tar_files.hpp"
 #include "support/turbo3.hpp"
 
 namespace pixrush::test::fuzz {
@@ -207,6 +209,41 @@ void check_stream(Bytes input) {
           "the frames are the same however the stream arrives");
 }
 
+File seed_shard(Random& random) {
+  const std::string archive =
+      tar_member(random.among({"0.txt", "0.seg.png", "0.image", "._0.jpg"}), "text") +
+      tar_of_every_header(as_text(any_file(random, 8)));
+  return {archive.begin(), archive.end()};
+}
+
+// Reading a shard may throw an Error, and nothing else.
+void check_shard(Bytes input) {
+  std::string archive(as_text(input));
+  // With valid checksums, damage to a header reaches the code that reads its fields.
+  for (size_t at = 0; at + kTarBlockBytes <= archive.size(); at += kTarBlockBytes) {
+    if (archive.compare(at + 257, 5, "ustar") == 0) {
+      set_tar_checksum({&archive[at], kTarBlockBytes});
+    }
+  }
+  const ShardFolder folder;
+  folder.write("shard.tar", archive);
+  using pipeline::ShardIndex;
+  ShardIndex index;
+  CancelToken never;
+  failure_of([&] {
+    index = ShardIndex(folder.path_of("shard.tar"), {.mask = "seg.png", .members = {"txt"}}, never);
+  });
+  for (size_t sample = 0; sample < index.size(); ++sample) {
+    require(!index.key(sample).empty(), "a sample has a key");
+    for (size_t column = 0; column <= ShardIndex::kFirstMember; ++column) {
+      const std::optional<FileRange> range = index.range(sample, column);
+      require(!range || (range->bytes <= archive.size() &&
+                         range->offset_bytes <= archive.size() - range->bytes),
+              "a member lies within the file");
+    }
+  }
+}
+
 File seed_text(Random& random) {
   const Bytes text = as_bytes(random.among<std::string_view>(
       {"#ff8000", "white", "10,20,30", "640x480", "x200", "-20,300", "1,2,1;2 4 2\n1e-1,-2,1",
@@ -264,7 +301,7 @@ void check_carried_metadata(Bytes input) {
 
 std::span<const Target> targets() {
   using enum Kind;
-  static constexpr std::array<Target, 7> kTargets = {{
+  static constexpr std::array<Target, 8> kTargets = {{
       {"jpeg",
        [](Random& random) {
          return with_option_bytes(any_jpeg(random, sequential, any_side(random)), random);
@@ -283,6 +320,7 @@ std::span<const Target> targets() {
       {"host", seed_with_metadata, check_host},
       {"metadata", seed_with_metadata, check_carried_metadata},
       {"mjpeg", seed_stream, check_stream},
+      {"tar", seed_shard, check_shard},
       {"text", seed_text, check_text},
   }};
   return kTargets;

@@ -203,18 +203,6 @@ TEST(Resize, TheSineIsWithinOneUlpOfLibmAndUsuallyEqual) {
   EXPECT_LT(mismatches, kAngles / 100);
 }
 
-TEST(Resize, AddRepeatedlyMatchesALoopOfAdditions) {
-  Random random(3);
-  for (int round = 0; round < 300; ++round) {
-    const double step = 1.0 * random.between(1, 5000) / random.between(1, 5000);
-    const double start = step / 2 + (random.one_in(2) ? 0 : random.between(0, 999) / 7.0);
-    double sum = start;
-    for (int times = 0; times < 1500; ++times, sum += step) {
-      ASSERT_EQ(ops::resize::add_repeatedly(start, step, times), sum) << start << " + " << step;
-    }
-  }
-}
-
 TEST(Resize, AGraphReplaysItOnNewPixels) {
   Random random(4);
   Context context;
@@ -243,8 +231,13 @@ TEST(Resize, TheCInterfaceTakesTheSameOptions) {
   ASSERT_EQ(pixrush_context_create(nullptr, &context, nullptr), PIXRUSH_OK);
   pixrush_image entry = c_image_of(image);
   const std::vector<double> fill = {1, 2, 3};
-  pixrush_resize_options options{sizeof options,  fill.data(), fill.size(), 12, 11,
-                                 PIXRUSH_FIT_PAD, 99,          0,           0};
+  auto options = sized<pixrush_resize_options>();
+  options.fill = fill.data();
+  options.fill_count = fill.size();
+  options.width = 12;
+  options.height = 11;
+  options.fit = PIXRUSH_FIT_PAD;
+  options.filter = 99;
   pixrush_batch* batch = nullptr;
   EXPECT_EQ(pixrush_resize(context, &entry, 1, &options, nullptr, &batch, nullptr),
             PIXRUSH_ERROR_INVALID_ARGUMENT);

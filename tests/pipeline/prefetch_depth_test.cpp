@@ -1,4 +1,4 @@
-#include "pipeline/load/prefetch_depth.hpp"
+#include "pipeline/loader/prefetch_depth.hpp"
 
 #include <gtest/gtest.h>
 
