@@ -70,7 +70,7 @@ struct LoaderOptions {
   bool drop_last = false;
   /// The number of batches being loaded beyond the last one returned. By default it starts at 3.
   /// For batches on the GPU it then grows while next() has to wait, to at most 16, and the batches
-  /// take turns on about a third of the context's `workspace_bytes`.
+  /// take turns on about two fifths of the context's `workspace_bytes`.
   std::optional<int> prefetch{};
   OnError on_error = OnError::raise;
   Augmentation augmentation{};

@@ -106,7 +106,7 @@ nb::object value_at(const Schema& schema, const Chunk& chunk, std::int64_t row,
             .c_str());
   }
   if (format.ends_with('u') || format == "U") {
-    return nb::str(as_text(bytes).data(), bytes.size());
+    return nb::str(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   }
   return nb::cast(ArrowBytes{bytes, owner});
 }

@@ -1,6 +1,7 @@
 #include "python/native/sample_stream.hpp"
 
 #include "core/fail.hpp"
+#include "python/native/package.hpp"
 
 namespace pixrush::python {
 
@@ -30,6 +31,11 @@ void IterableStream::read(std::size_t count, std::vector<LoaderSample>& samples)
 
 LoaderSample IterableStream::sample_of(nb::handle item) {
   const size_t position = position_++;
+  if (nb::isinstance<nb::dict>(item)) {
+    throw nb::type_error(concat("sample ", position,
+                                " is a dict; yield (sample['image'], sample['label']) or the like")
+                             .c_str());
+  }
   const bool has_parts = nb::isinstance<nb::tuple>(item) || nb::isinstance<nb::list>(item);
   const nb::tuple parts = has_parts ? nb::tuple(item) : nb::make_tuple(item);
   if (parts.empty() || parts.size() > 3) {
@@ -38,15 +44,21 @@ LoaderSample IterableStream::sample_of(nb::handle item) {
                " parts, and is not a source, (source, label) or (source, label, mask)")
             .c_str());
   }
+  const auto part = [&](size_t index) -> nb::object {
+    const nb::object value = parts[index];
+    const bool is_immutable = PyBytes_CheckExact(value.ptr()) ||
+                              PyUnicode_CheckExact(value.ptr()) || PyLong_CheckExact(value.ptr());
+    return is_immutable ? value : Package::converters["snapshot"](value);
+  };
   auto kept = std::make_unique<Item>(
-      Sources(nb::make_tuple(parts[0]), {Sources::Role::load, context_, position}), std::nullopt,
-      parts.size() > 1 ? nb::object(parts[1]) : nb::none());
+      Sources(nb::make_tuple(part(0)), {Sources::Role::load, context_, position}), std::nullopt,
+      parts.size() > 1 ? part(1) : nb::none());
   LoaderSample sample{kept->sources.all()[0]};
   if (parts.size() > 2) {
-    sample.mask = kept->mask
-                      .emplace(nb::make_tuple(parts[2]),
-                               Sources::Use{Sources::Role::mask, context_, position})
-                      .all()[0];
+    sample.mask =
+        kept->mask
+            .emplace(nb::make_tuple(part(2)), Sources::Use{Sources::Role::mask, context_, position})
+            .all()[0];
   }
   // Any thread may release a sample, and taking the GIL for each would slow them all.
   sample.owner = std::shared_ptr<const Item>(kept.release(), [this](const Item* released) {

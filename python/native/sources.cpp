@@ -6,6 +6,7 @@
 
 #include "core/base.hpp"
 #include "core/fail.hpp"
+#include "core/source_origin.hpp"
 #include "gpu/driver/stream.hpp"
 #include "python/native/array.hpp"
 #include "python/native/arrow.hpp"
@@ -61,6 +62,10 @@ std::optional<Source> Sources::read_pixels(nb::handle item) {
   const nb::object pixels = Package::converters["pixels"](item, use_.role == Role::mask);
   if (pixels.is_none()) {
     return std::nullopt;
+  }
+  if (nb::isinstance<nb::str>(pixels)) {  // This says why Pillow could not decode its file.
+    return detail::SourceOrigin::make(
+        Error(ErrorKind::malformed, nb::borrow<nb::str>(pixels).c_str()), "");
   }
   const ImageArgument& image = pixels_.emplace_back(pixels, false, ImageArgument::Description{});
   if (!image.is_single()) {

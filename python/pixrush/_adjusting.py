@@ -62,4 +62,7 @@ class Adjusting(Operators):
             options: `device`, `engine`, `stream`, `out`, `workspace` and `layout`, as for every
                 operator.
         """
+        for name in ("posterize", "solarize"):
+            if isinstance(options.get(name), bool):
+                raise TypeError(f"{name} is a number, or None to leave it out, and not a bool")
         return _core.adjust(Call(options, AdjustOptions), self, images, mode, options)

@@ -210,8 +210,15 @@ def as_sources(value: Any) -> list[Any] | None:
 
 
 def _pixels(source: Any, is_mask: bool) -> Any:
-    """Returns a source as an image if it is decoded pixels, and None if it may be a file."""
+    """Returns a source as an image if it is decoded pixels, and None if it may be a file.
+
+    For an image of Pillow's that cannot be decoded, it returns the reason.
+    """
     if hasattr(source, "getbands"):  # Pillow's images have this.
+        try:
+            source.load()
+        except (OSError, SyntaxError) as error:
+            return f"Pillow cannot decode the image: {error}"
         if is_mask and source.mode in ("P", "1", "I"):
             return _narrowed(np.asarray(source))
         if source.mode in ("L", "LA", "RGB", "RGBA", "I;16", "I", "F"):
@@ -220,7 +227,19 @@ def _pixels(source: Any, is_mask: bool) -> Any:
     shape = getattr(source, "shape", ())
     if len(shape) < 3 and sum(side > 1 for side in shape) < 2:
         return None
+    if is_mask and len(shape) == 3 and shape[0] == 1 != shape[2]:
+        source = source[0]  # torchvision's masks have this axis.
     return _narrowed(source) if is_mask and isinstance(source, np.ndarray) else source
+
+
+def _snapshot(value: Any) -> Any:
+    """Returns a copy of an array or a buffer, which a stream may fill anew for its next sample."""
+    if isinstance(value, np.ndarray | bytearray):
+        return value.copy()
+    if isinstance(value, memoryview):
+        return bytes(value)
+    is_tensor = hasattr(value, "clone") and hasattr(value, "__dlpack__")
+    return value.clone() if is_tensor else value
 
 
 def _narrowed(mask: Any) -> Any:
@@ -281,6 +300,7 @@ _core.set_converters(
     check_keywords=check_keywords,
     device=device_name,
     is_channels_first=is_channels_first,
+    snapshot=_snapshot,
     stream=named_stream,
     bytes=lambda name, data: bytes(byte_view(name, data)),
     color=_color,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NoReturn
 
 from pixrush._errors import invalid_argument
@@ -21,7 +22,12 @@ def _raise(error: OSError) -> NoReturn:
 def _images_in(folder: str) -> Iterator[str]:
     listed = []
     for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        real = Path(parent).resolve()  # A link to a folder above would list its files without end.
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith(".") and not real.is_relative_to(Path(parent, name).resolve())
+        ]
         listed.append((parent, names))
     for parent, names in sorted(listed):
         for name in sorted(names):

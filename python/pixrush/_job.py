@@ -76,8 +76,8 @@ class Job:
         quality: The quality of those files. By default 75 for `encode`, and otherwise 90.
         optimize: The option of `encode`. By default false.
         effort: The option of `encode`. By default `fast`.
-        result_size: The (width, height) that `resize` and `load` make.
-        filter: The filter of `resize` and `load`. By default that of the call.
+        result_size: The (width, height) that `resize`, `warp` and `load` make.
+        filter: The filter of `resize`, `warp` and `load`. By default that of the call.
         kernel_size: The side of a filter's kernel. By default 7.
         points: The number of points that `corners` finds or `track` follows in each image. By
             default 1000.

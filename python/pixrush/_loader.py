@@ -1,8 +1,9 @@
 """Batches for training, read ahead."""
 
+import glob
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -35,6 +36,12 @@ _STATE_FIELDS = (
 
 def _state_fields(version: int) -> tuple[str, ...]:
     return _STATE_FIELDS[:-1] if version == 1 else _STATE_FIELDS
+
+
+def _matches_of(pattern: str | os.PathLike[str]) -> list[str]:
+    """Returns the files that wildcards stand for, or else the path itself."""
+    path = os.path.expanduser(pattern)
+    return [path] if os.path.exists(path) else sorted(glob.glob(path)) or [path]
 
 
 class Loader:
@@ -93,7 +100,7 @@ class Loader:
             default false.
         prefetch: How many batches are in flight beyond the last one returned. By default 3 at
             first. For batches on the GPU it then grows while the loop has to wait for them, to at
-            most 16, and they take turns on about a third of the context's `workspace_bytes`.
+            most 16, and they take turns on about two fifths of the context's `workspace_bytes`.
         on_error: With `raise` (the default), a source that fails raises its error, and the loop may
             continue with the next batch. With `replace`, another source fills its row, with its own
             index and label; the choice depends only on the seed, the epoch and which sources fail.
@@ -110,6 +117,7 @@ class Loader:
     _members: Sequence[str] = ()
     _is_stream = False
     _is_iterator = False
+    _has_read = False
 
     def __init__(
         self,
@@ -155,7 +163,7 @@ class Loader:
     @classmethod
     def stream(
         cls,
-        pairs: Iterable[Any],
+        pairs: Iterable[Any] | Callable[[], Iterable[Any]],
         batch_size: int,
         *,
         shuffle_buffer: int | None = None,
@@ -169,22 +177,23 @@ class Loader:
         rank reads all samples and loads its own. Resuming reads the epoch again up to its state.
 
         Args:
-            pairs: Sources, (source, label) or (source, label, mask).
+            pairs: Sources, (source, label) or (source, label, mask), or a function that returns
+                them for each epoch.
             batch_size: The number of rows in a batch on this rank.
             shuffle_buffer: The number of samples that are held and drawn from at random. With
                 `shuffle=True` it is 10,000 by default.
             context: As for `Loader`.
             options: As for `Loader`. With `replace`, another row of the batch fills a failed one.
         """
-        if isinstance(pairs, str | bytes | Mapping) or not (
-            isinstance(pairs, Iterable) or hasattr(pairs, "__getitem__")
-        ):
+        is_iterable = isinstance(pairs, Iterable) or hasattr(pairs, "__getitem__")
+        if isinstance(pairs, str | bytes | Mapping) or not (is_iterable or callable(pairs)):
             raise TypeError(f"pairs must be an iterable of samples, and not {type(pairs).__name__}")
 
         def open_epoch(epoch: int) -> Iterator[Any]:
-            if hasattr(pairs, "set_epoch"):
-                pairs.set_epoch(epoch)
-            return iter(_arguments.arrow_values(pairs) or pairs)
+            samples: Any = pairs() if callable(pairs) and not is_iterable else pairs
+            if hasattr(samples, "set_epoch"):
+                samples.set_epoch(epoch)
+            return iter(_arguments.arrow_values(samples) or samples)
 
         loader = cls.__new__(cls)
         loader._is_stream = True
@@ -213,7 +222,8 @@ class Loader:
         Each rank gets a consecutive part of the shards, which `shuffle` first puts in a new order.
 
         Args:
-            tars: The paths of plain tar files. A path may have ranges, as `train-{000..127}.tar`.
+            tars: The paths of plain tar files. A path may have ranges, as `train-{000..127}.tar`,
+                or wildcards.
             batch_size: The number of rows in a batch on this rank.
             image: The extension of the images. By default a sample's image is its one member that
                 holds an image and is not named by `masks` or `members`.
@@ -224,7 +234,7 @@ class Loader:
             context: As for `Loader`.
             options: As for `Loader`.
         """
-        paths = [os.path.expanduser(path) for path in _arguments.as_items(tars)]
+        paths = [match for path in _arguments.as_items(tars) for match in _matches_of(path)]
         loader = cls.__new__(cls)
         loader._members = [
             _arguments.text("members", name) for name in _arguments.as_items(members)
@@ -278,9 +288,18 @@ class Loader:
         """Yields the batches of one epoch. If the last loop was left early, its epoch is over."""
         if self._in_loop and not self._is_iterator:
             self.set_epoch(self.epoch + 1)
+        if self._is_iterator and self._has_read and not self._in_loop:
+            warnings.warn(
+                "pixrush.Loader: the stream is an iterator that has ended; for several epochs, "
+                "give the function that makes it",
+                RuntimeWarning,
+                stacklevel=2,
+            )
         return iter(self._next, None)
 
     def _next(self) -> LoaderBatch | None:
+        self._has_read = True
+        self._in_loop = self._in_loop or self._is_iterator
         parts = self._native.next()
         self._in_loop = parts is not None
         if parts is None:
@@ -341,9 +360,14 @@ class Loader:
         return self.state_dict()["epoch"]
 
     def set_epoch(self, epoch: int) -> None:
-        """Goes to the start of an epoch, unless the loader has just resumed within that epoch."""
-        self._native.set_epoch(_arguments.count("epoch", epoch, 63))
-        self._in_loop = False
+        """Goes to the start of an epoch, unless the loader has just resumed within that epoch.
+
+        An iterator cannot go back, so a loader that is reading one stays where it is.
+        """
+        number = _arguments.count("epoch", epoch, 63)
+        if not (self._is_iterator and self._in_loop):
+            self._native.set_epoch(number)
+            self._in_loop = False
 
     def state_dict(self) -> dict[str, int]:
         """Returns the loader's position as plain numbers, for a checkpoint.

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import functools
+import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
@@ -17,9 +19,11 @@ import numpy as np
 import torch
 
 import pixrush
+from pixrush._arguments import check_keywords
 from pixrush._errors import invalid_argument
 from pixrush._folder import list_classes
 from pixrush._loader_batch import LoaderBatch
+from pixrush._recipe import LoaderOptions
 
 __all__ = ["Batch", "Loader"]
 
@@ -50,6 +54,7 @@ class Batch:
 
     def __post_init__(self, details: LoaderBatch) -> None:
         self._details = details  # This is no field, since frameworks convert all fields.
+        self._note_use: Callable[[], None] = lambda: None
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -63,17 +68,24 @@ class Batch:
         return (self.images, self.labels)[index]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Batch:
-        return Batch(*copy.deepcopy((self.images, self.labels, self.masks), memo), self._details)
+        return self._with(*copy.deepcopy((self.images, self.labels, self.masks), memo))
 
-    def to(self, device: torch.device | str, non_blocking: bool = False) -> Batch:
-        """Returns the batch with its tensors on a device."""
+    def _with(self, images: Any, labels: Any, masks: Any) -> Batch:
+        batch = Batch(images, labels, masks, self._details)
+        batch._note_use = self._note_use
+        return batch
+
+    def to(self, target: torch.device | torch.dtype | str, non_blocking: bool = False) -> Batch:
+        """Returns the batch with its tensors on a device, or with its floats of another type."""
 
         def move(value: Any) -> Any:
-            is_tensor = isinstance(value, torch.Tensor)
-            return value.to(device, non_blocking=non_blocking) if is_tensor else value
+            if not isinstance(value, torch.Tensor):
+                return value
+            is_kept = isinstance(target, torch.dtype) and not value.is_floating_point()
+            return value if is_kept else value.to(target, non_blocking=non_blocking)
 
-        images, labels, masks = _map_tensors(move, [self.images, self.labels, self.masks])
-        return Batch(images, labels, masks, self._details)
+        self._note_use()
+        return self._with(*_map_tensors(move, [self.images, self.labels, self.masks]))
 
 
 def _label_on(device: torch.device, label: Any) -> Any:
@@ -88,6 +100,16 @@ def _label_on(device: torch.device, label: Any) -> Any:
     return label.pin_memory().to(device, non_blocking=True) if is_upload else label.to(device)
 
 
+class _Sampler:
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+
+    def set_epoch(self, epoch: int) -> None:
+        """Leaves a loop in that epoch alone, since Lightning may have begun it already."""
+        if not self._loader._ready()._in_loop or epoch != self._loader.epoch:
+            self._loader.set_epoch(epoch)
+
+
 class Loader:
     """A `pixrush.Loader` whose batches are tensors, which the current stream may use at once.
 
@@ -99,6 +121,8 @@ class Loader:
 
     classes: list[str] | None = None
     """For `Loader.folder`, the name of each label."""
+    batch_sampler = None
+    """Lightning expects this beside `sampler`."""
     _has_begun = False
 
     def __init__(self, sources: Iterable[Any], batch_size: int, **options: Any) -> None:
@@ -139,6 +163,8 @@ class Loader:
             raise invalid_argument(
                 "memory_format is torch.contiguous_format, or with layout chw torch.channels_last"
             )
+        own = inspect.signature(getattr(pixrush.Loader, kind, pixrush.Loader)).parameters
+        check_keywords(options, LoaderOptions.__optional_keys__.union(own))
         self._kind = kind
         self._data = data
         self.batch_size = batch_size
@@ -146,6 +172,7 @@ class Loader:
         self._loader: pixrush.Loader | None = None
         self._place: dict[str, Any] = {}
         self._saved: dict[str, int] | None = None
+        self._used: dict[str, int] = {}  # The state after the last batch whose `to` was called.
         return self
 
     def _current_place(self) -> dict[str, Any]:
@@ -202,12 +229,15 @@ class Loader:
             labels = np.array([each.item() for each in labels])  # A dataset may yield such tensors.
         labels = _map_tensors(lambda label: _label_on(device, label), labels)
         masks = None if batch.masks is None else _map_tensors(torch.from_dlpack, batch.masks)
-        return Batch(_map_tensors(rows_of, batch.images), labels, masks, batch)
+        tensors = Batch(_map_tensors(rows_of, batch.images), labels, masks, batch)
+        if self._kind == "stream":
+            tensors._note_use = functools.partial(self._used.update, self._ready().state_dict())
+        return tensors
 
     @property
-    def sampler(self) -> Self:
-        """The loader itself, for code that calls `loader.sampler.set_epoch`, as Lightning does."""
-        return self
+    def sampler(self) -> _Sampler:
+        """Serves code that calls `loader.sampler.set_epoch`, as Lightning does."""
+        return _Sampler(self)
 
     @property
     def epoch(self) -> int:
@@ -220,10 +250,14 @@ class Loader:
 
     def state_dict(self) -> dict[str, int]:
         """Returns the loader's position as plain numbers. It is the same on all ranks."""
-        return self._ready().state_dict()
+        state = self._ready().state_dict()
+        # Lightning fetches a stream's next batch early, and moves a batch only when it uses it.
+        before = {**state, "batch": state["batch"] - 1}
+        return before if before == self._used else state
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
         """Makes the next loop yield the rest of that state's epoch."""
+        self._used.clear()
         self._ready().load_state_dict(state)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -157,12 +157,18 @@ class Loader::Feed {
  private:
   using Cursor = pipeline::Cursor;
 
+  // The batches under way get these many 64ths of the workspace's bound. They are the least with
+  // which a loader of ImageNet's files comes within a tenth of its unbounded rate.
+  static constexpr size_t kWorkspaceParts = 12;
+  static constexpr size_t kPixelParts = 8;
+  static constexpr size_t kResultParts = 5;
+
   struct Prefetched {
     u64 epoch;
     // The entries stay here in case the batch must be loaded again, which a stream cannot serve.
     std::shared_ptr<const std::vector<pipeline::RowEntry>> entries;
     std::shared_future<LoaderBatch> batch{};  // This is not valid until the batch is submitted.
-    std::shared_ptr<pipeline::GpuBudget::Share> budget{};
+    std::shared_ptr<pipeline::GpuBudget::Share> result_share{};
   };
 
   // A stream runs the caller's code, which may ask for the state but not move the loader.
@@ -256,33 +262,33 @@ class Loader::Feed {
     pipeline::LoadCall call =
         pipeline::begin_load(runtime_, prefetched.entries->size(), options_.load);
     call.order = submit_orders_.take();
-    call.budget = budget_->add_batch();
+    const std::shared_ptr<pipeline::GpuBudget::Share> result_share = result_budget_->add_batch();
+    call.budget = {pixel_budget_->add_batch(),
+                   options_.prefetch ? std::nullopt : std::optional(budget_bytes(kWorkspaceParts)),
+                   result_share};
     call.options.poll = [dropped = dropped_] {
       if (*dropped) {
         fail(ErrorKind::invalid_argument, "the batch was dropped");
       }
     };
-    const std::shared_ptr<pipeline::GpuBudget::Share> share = call.budget;
     auto task = std::make_shared<std::packaged_task<LoaderBatch()>>(
         [this, call = std::move(call), entries = prefetched.entries,
          epoch = prefetched.epoch]() mutable {
           // Destroying the call lets the next one in order proceed, however the read ends.
           const pipeline::LoadCall own_call = std::move(call);
-          LoaderBatch batch =
-              reader_->read(runtime_, own_call, *std::exchange(entries, nullptr), epoch);
-          own_call.budget->keep_only_result();
-          return batch;
+          return reader_->read(runtime_, own_call, *std::exchange(entries, nullptr), epoch);
         });
     std::shared_future<LoaderBatch> result = task->get_future();
     threads_.post([task = std::move(task)] { (*task)(); });
     prefetched.batch = std::move(result);
-    prefetched.budget = share;
+    prefetched.result_share = result_share;
   }
 
-  // A loader of ImageNet's files reaches its full rate within this share of the workspace's bound.
-  [[nodiscard]] size_t budget_bytes() const {
+  // A caller who sets the depth gets all that it
+  // needs.
+  [[nodiscard]] size_t budget_bytes(size_t parts) const {
     return options_.prefetch ? std::numeric_limits<size_t>::max()
-                             : resources().workspace.max_bytes() / 64 * 24;
+                             : resources().workspace.max_bytes() / 64 * parts;
   }
 
   Runtime runtime_;
@@ -300,8 +306,10 @@ class Loader::Feed {
   Cursor unread_;
   pipeline::PrefetchDepth depth_{options_.prefetch, resources().workspace.max_bytes()};
   std::shared_ptr<std::atomic<bool>> dropped_ = std::make_shared<std::atomic<bool>>(false);
-  std::shared_ptr<pipeline::GpuBudget> budget_ =
-      std::make_shared<pipeline::GpuBudget>(budget_bytes());
+  std::shared_ptr<pipeline::GpuBudget> pixel_budget_ =
+      std::make_shared<pipeline::GpuBudget>(budget_bytes(kPixelParts));
+  std::shared_ptr<pipeline::GpuBudget> result_budget_ =
+      std::make_shared<pipeline::GpuBudget>(budget_bytes(kResultParts));
   SubmitOrders submit_orders_;
   // The pool is the last member, so that its loads end before the other members are destroyed.
   ThreadPool threads_{options_.prefetch.value_or(pipeline::PrefetchDepth::kMaxGrown) + 1};

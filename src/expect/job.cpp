@@ -58,6 +58,8 @@ void check(const Job& job) {
     if (job.result_size == Size{}) {
       fail(ErrorKind::invalid_argument, to_string(job.operation), " needs the size of its result");
     }
+  }
+  if (job.result_size != Size{}) {
     check_range("the result's width", job.result_size.width, 1, kMax);
     check_range("the result's height", job.result_size.height, 1, kMax);
   }

@@ -84,12 +84,11 @@ TEST(Counts, TheRowsOfAnAugmentedBatchShareTheirLaunches) {
                             .random_blur = RandomBlur{1},
                             .random_erase = RandomErase{1}};
   EXPECT_EQ(launches(20, always), launches(5, always));
-  // 64 rows draw each kind of pass in each round. Only the upload of the rows' parameters then
-  // grows, by a launch for each 32 KB, and a row has less than 1 KB.
+  // 64 rows draw each kind of pass in each round.
   const Augmentation random{.rand_augment = RandAugment{}};
   const size_t for_all_kinds = launches(64, random);
   EXPECT_GT(for_all_kinds, launches(2, {}));
-  EXPECT_LE(launches(128, random), for_all_kinds + 2);
+  EXPECT_EQ(launches(256, random), for_all_kinds);
 }
 
 TEST(Counts, TheDriverIsNotAskedAboutSourcesThatAreKnownToBePageable) {

@@ -19,12 +19,11 @@ class GpuBudgetOf100Bytes : public testing::Test {
   }
 
   // A batch that fits is never polled, and any other gives up at its first poll.
-  bool takes(size_t batch, size_t result_bytes, size_t scratch_bytes) {
+  bool takes(size_t batch, size_t bytes) {
     const Poll give_up = [] { fail(ErrorKind::out_of_memory, "the batch has to wait"); };
     return !failure_of([&] {
-      CancelToken::watch(give_up, [&](CancelToken& cancel) {
-        shares_.at(batch)->take(result_bytes, scratch_bytes, cancel);
-      });
+      CancelToken::watch(give_up,
+                         [&](CancelToken& cancel) { shares_.at(batch)->take(bytes, cancel); });
     });
   }
 
@@ -32,32 +31,30 @@ class GpuBudgetOf100Bytes : public testing::Test {
 };
 
 TEST_F(GpuBudgetOf100Bytes, AlwaysServesTheTwoOldestBatches) {
-  EXPECT_TRUE(takes(1, 500, 500));
-  EXPECT_TRUE(takes(0, 500, 500));
-  EXPECT_FALSE(takes(2, 1, 0));
+  EXPECT_TRUE(takes(1, 500));
+  EXPECT_TRUE(takes(0, 500));
+  EXPECT_FALSE(takes(2, 1));
   shares_[0].reset();
-  EXPECT_TRUE(takes(2, 500, 500));
+  EXPECT_TRUE(takes(2, 500));
 }
 
-TEST_F(GpuBudgetOf100Bytes, CountsOnlyTheResultOfALoadedBatch) {
-  EXPECT_TRUE(takes(0, 10, 40));
-  EXPECT_TRUE(takes(1, 10, 40));
-  EXPECT_FALSE(takes(2, 10, 30));
-  shares_[0]->keep_only_result();
-  EXPECT_FALSE(takes(2, 10, 31));
-  EXPECT_TRUE(takes(2, 10, 30));
+TEST_F(GpuBudgetOf100Bytes, ServesLaterBatchesThatFit) {
+  EXPECT_TRUE(takes(0, 30));
+  EXPECT_TRUE(takes(1, 30));
+  EXPECT_FALSE(takes(2, 41));
+  EXPECT_TRUE(takes(2, 40));
 }
 
 TEST_F(GpuBudgetOf100Bytes, ServesBatchesInOrderEvenIfOneTakesNothing) {
-  EXPECT_TRUE(takes(1, 1, 1));
-  EXPECT_FALSE(takes(3, 1, 1));
+  EXPECT_TRUE(takes(1, 1));
+  EXPECT_FALSE(takes(3, 1));
   auto waiting = std::async(std::launch::async, [&] {
     CancelToken never;
-    shares_[3]->take(50, 0, never);
+    shares_[3]->take(50, never);
   });
-  shares_[2]->keep_only_result();
+  shares_[2].reset();
   waiting.get();
-  EXPECT_FALSE(takes(2, 50, 0));
+  EXPECT_FALSE(takes(3, 50));
 }
 
 }  // namespace

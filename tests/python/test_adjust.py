@@ -117,3 +117,9 @@ def test_no_step_makes_a_copy(device):
 def test_wrong_arguments_are_named(pixels, options, message):
     with pytest.raises(px.Error, match=message):
         px.adjust(pixels, **options)
+
+
+@pytest.mark.parametrize("name", ["posterize", "solarize"])
+def test_false_is_not_taken_for_a_level(name):
+    with pytest.raises(TypeError, match="None to leave it out"):
+        px.adjust(scene(0), **{name: False})

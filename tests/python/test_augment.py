@@ -266,3 +266,11 @@ def test_labels_may_be_ragged():
 def test_wrong_options_are_named(options, error, message):
     with pytest.raises(error, match=message):
         Loader([numbered(0)], 1, **options)
+
+
+def test_a_wide_fill_suits_masks_of_any_depth(device):
+    low = np.full((36, 48), 3, np.uint8)
+    masks = [low, low[None], saved(low), saved(low.astype(np.uint16))]
+    options = {"mask_dtype": "uint16", "mask_fill": 9999, "rand_augment": True, "device": device}
+    (batch,) = px.Loader([scene(0)] * 4, 4, masks=masks, width=48, height=48, fit="pad", **options)
+    assert [np.unique(mask).tolist() for mask in batch.masks.numpy()] == [[3, 9999]] * 4

@@ -154,7 +154,7 @@ def test_a_stream_learns_each_epoch_and_cannot_move_its_loader():
 @pytest.mark.parametrize(
     ("samples", "error", "message"),
     [
-        ([FILES[0], {"jpg": FILES[0]}], TypeError, "source 1 is dict"),
+        ([FILES[0], {"jpg": FILES[0]}], TypeError, "sample 1 is a dict"),
         ([(FILES[0], 1, 2, 3)], TypeError, "sample 0 has 4 parts"),
         ([(FILES[0], 1, FILES[0]), FILES[0]], px.Error, "sample 1 of the stream has no mask"),
     ],
@@ -321,3 +321,57 @@ def test_pixels_that_a_load_cannot_take_cost_their_row():
     assert "float32" in str(rows.errors[0])
     with pytest.raises(TypeError, match="pixels go to upload"):
         px.decode([scene(0)])
+
+
+def test_setting_the_epoch_loses_nothing_of_an_iterator():
+    loader = px.Loader.stream(iter(FILES[:12]), 2, **ROWS)
+    seen = []
+    for epoch in range(3):
+        loader.set_epoch(epoch)
+        seen += flat(map(numbers_in, itertools.islice(loader, 2)))
+    assert seen == list(range(12))
+    assert epoch_of(loader) == []
+    with pytest.warns(RuntimeWarning, match="iterator that has ended"):
+        assert epoch_of(loader) == []
+
+
+def test_a_generator_function_has_many_epochs_and_may_reuse_its_arrays():
+    def pairs():
+        pixels, label = np.empty((4, 4, 3), np.uint8), np.empty(2)
+        for i in range(8):
+            pixels[:] = label[:] = i
+            yield pixels, label
+
+    loader = px.Loader.stream(pairs, 8, **ROWS)
+    for _ in range(2):
+        (batch,) = loader
+        assert numbers_in(batch) == [label[0] for label in batch.labels] == list(range(8))
+
+
+def test_an_image_that_pillow_cannot_decode_costs_its_row():
+    Path("cut.jpg").write_bytes(saved(scene(0), "jpeg")[:700])
+    with Image.open("cut.jpg") as cut, pytest.warns(RuntimeWarning, match="Pillow cannot decode"):
+        (batch,) = px.Loader.stream([FILES[1], cut], 2, on_error="keep", **ROWS)
+    assert batch.valid.tolist() == [True, False]
+
+
+def test_shards_by_wildcard_with_text_labels_and_an_image_without_extension():
+    write_tar("a-0.tar", [("LICENSE", b"text"), ("x.cls", b"n01"), ("x.png", FILES[1])])
+    write_tar("a-1.tar", [("y", FILES[2]), ("y.cls", b"n02")])
+    (batch,) = px.Loader.shards("a-*.tar", 2, members=["cls"], **ROWS)
+    assert (numbers_in(batch), batch.labels) == ([1, 2], None)
+    assert batch.members["cls"] == [b"n01", b"n02"]
+
+
+def test_a_shard_whose_download_left_zeros_is_refused():
+    (path,) = write_shards([3])
+    os.truncate(path, 5 << 20)
+    with pytest.raises(px.Error, match="only zeros"):
+        px.Loader.shards(path, 2, **ROWS)
+
+
+def test_a_link_to_a_folder_above_lists_nothing_twice():
+    Path("tree/cat").mkdir(parents=True)
+    Path("tree/cat/a.png").write_bytes(FILES[3])
+    Path("tree/cat/up").symlink_to("..")
+    assert epoch_of(px.Loader.folder("tree", 8, **ROWS)) == [[3]]

@@ -26,6 +26,9 @@ class Recorder(lightning.LightningModule):
         self.log("rows", float(len(labels)), on_epoch=True)
         return self.weight * images.mean()
 
+    def validation_step(self, batch, index):
+        assert batch.labels[0] == 4 * index * self.trainer.world_size + self.global_rank
+
     def on_train_end(self):
         Path(f"{self.name}-{self.global_rank}.json").write_text(json.dumps(self.seen))
 
@@ -33,10 +36,18 @@ class Recorder(lightning.LightningModule):
         return torch.optim.SGD(self.parameters(), 0.1)
 
 
-def fit(name, checkpoint=None, **options):
+def fit(name, checkpoint=None, is_stream=False, **options):
     """Runs 3 epochs of 24 rows in batches of 4, and saves a checkpoint after every step."""
     files = [numbered(i) for i in range(24)]
-    loader = pixrush.torch.Loader(files, 4, labels=range(24), width=2, height=2, shuffle=True)
+    rows = {"width": 2, "height": 2}
+    validation = pixrush.torch.Loader(files, 4, labels=range(24), **rows)
+    loader = (
+        pixrush.torch.Loader.stream(
+            list(zip(files, range(24), strict=True)), 4, shuffle=True, **rows
+        )
+        if is_stream
+        else pixrush.torch.Loader(files, 4, labels=range(24), shuffle=True, **rows)
+    )
     every_step = lightning.callbacks.ModelCheckpoint(
         name, "{step}", save_top_k=-1, every_n_train_steps=1
     )
@@ -45,7 +56,7 @@ def fit(name, checkpoint=None, **options):
     trainer = lightning.Trainer(
         max_epochs=3, callbacks=[every_step, every_epoch], **quiet, **options
     )
-    trainer.fit(Recorder(name), loader, ckpt_path=checkpoint)
+    trainer.fit(Recorder(name), loader, validation, ckpt_path=checkpoint)
 
 
 if __name__ == "__main__":

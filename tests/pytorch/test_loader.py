@@ -87,13 +87,14 @@ def test_a_stream_is_fed_by_any_dataset():
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_lightning_resumes_where_it_stopped():
-    fit("whole", devices=1, precision="bf16-true")
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_lightning_resumes_where_it_stopped(is_stream):
+    fit("whole", is_stream=is_stream, devices=1, precision="bf16-true")
     whole = seen_by("whole")
     assert [epoch for epoch, _ in whole] == [0] * 6 + [1] * 6 + [2] * 6
     assert whole[0][1] != whole[6][1] != whole[12][1]
     for checkpoint, steps in [("step=2", 2), ("step=6", 6), ("step=9", 9), ("epoch=1", 12)]:
-        fit("resumed", f"whole/{checkpoint}.ckpt", devices=1, precision="bf16-true")
+        fit("resumed", f"whole/{checkpoint}.ckpt", is_stream, devices=1, precision="bf16-true")
         assert seen_by("resumed") == whole[steps:], checkpoint
 
 
@@ -119,3 +120,14 @@ def test_the_training_example_learns_from_shards():
     first, _, _, last = map(float, re.findall(r"loss ([\d.]+), accuracy", output))
     assert last < 0.7 * first
     assert run(ROOT / "examples/train.py", "data-0.tar", "data-0.tar", *options).stdout == ""
+
+
+def test_casting_a_batch_leaves_its_integers():
+    (batch,) = pixrush.torch.Loader([numbered(0)] * 2, 2, labels=[999, 257], **ROWS)
+    images, labels = batch.to(torch.bfloat16)
+    assert (images.dtype, labels.tolist()) == (torch.bfloat16, [999, 257])
+
+
+def test_an_unknown_keyword_fails_at_once():
+    with pytest.raises(TypeError, match="num_workers"):
+        pixrush.torch.Loader([numbered(0)], 2, num_workers=2, **ROWS)

@@ -143,6 +143,15 @@ TEST(Memory, AnIdleSlabDoesNotMakeTheNextOneLarger) {
   EXPECT_EQ(pool.held_bytes() - before, 45 * kMiB);
 }
 
+TEST(Memory, ResultsThatShrinkALittleReuseTheirSlabs) {
+  gpu::Pool pool(MemoryKind::pageable, gpu::Pool::Use::results);
+  const gpu::Block kept = pool.try_lease(256 * kMiB);
+  for (size_t bytes = 56 * kMiB; bytes > 44 * kMiB; bytes -= kMiB) {
+    ASSERT_NE(pool.try_lease(bytes), nullptr);
+  }
+  EXPECT_EQ(pool.held_bytes(), (288 + 63) * kMiB);
+}
+
 TEST(Memory, AlternatingLargeAndSmallResultsReuseTheirSlabs) {
   gpu::Pool pool(MemoryKind::pageable, gpu::Pool::Use::results);
   const std::array sizes = {size_t{100}, 6 * kMiB, 20 * kMiB, 70 * kMiB};

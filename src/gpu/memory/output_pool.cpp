@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <thread>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -67,6 +68,7 @@ Block OutputPool::lease(size_t bytes) {
     }
     if (!std::exchange(trimmed_others, true)) {
       lock.unlock();
+      temporaries_.trim();
       trim_others_();
       lock.lock();
       continue;
@@ -104,6 +106,27 @@ Block OutputPool::lease(size_t bytes, Stream stream, u64 stream_id) {
   return lease(bytes);
 }
 
+Block OutputPool::lease_temporary(size_t bytes, size_t total_bytes) {
+  constexpr size_t kBlocksInSlab = 6;
+  const size_t held_bytes = temporaries_.held_bytes();
+  const size_t room = total_bytes - std::min(total_bytes, held_bytes);
+  const size_t slab_bytes = std::clamp(room, bytes, kBlocksInSlab * bytes);
+  Block block = temporaries_.try_lease(bytes, slab_bytes + slab_bytes / 8);
+  return block ? std::move(block) : lease(bytes);
+}
+
+void OutputPool::wait_to_reuse(size_t bytes, std::chrono::microseconds time) {
+  constexpr std::chrono::microseconds kNap{100};
+  const auto is_worth_waiting = [&] {
+    const std::lock_guard lock(mutex_);
+    reclaim();
+    return backlog().first_event && !pool_.reuse(bytes);
+  };
+  for (const auto end = PollClock::now() + time; PollClock::now() < end && is_worth_waiting();) {
+    std::this_thread::sleep_for(kNap);
+  }
+}
+
 void OutputPool::retire(Block block, std::vector<Fence> readers) {
   const std::lock_guard lock(retired_mutex_);
   retired_.push_back({std::move(block), std::move(readers)});
@@ -133,6 +156,7 @@ void OutputPool::trim() {
   lock.lock();
   reclaim();
   pool_.trim();
+  temporaries_.trim();
 }
 
 void OutputPool::trim_for_full_gpu() {

@@ -9,6 +9,7 @@
 // every stream capture, so only a user's own thread does it, and only for many blocks at once.
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <functional>
 #include <map>
@@ -48,6 +49,11 @@ class OutputPool {
   // Leases a block for work on `stream`. Stream order makes it safe to reuse a pending block that
   // only this stream reads.
   Block lease(size_t bytes, Stream stream, u64 stream_id);
+  // Leases a block that the library itself uses and frees. Up to about `total_bytes` of such blocks
+  // share one slab, so that their changing sizes neither waste memory nor split results' slabs.
+  Block lease_temporary(size_t bytes, size_t total_bytes);
+  // Waits at most `time` for a pending block, if a lease would otherwise grow the pool.
+  void wait_to_reuse(size_t bytes, std::chrono::microseconds time);
   // Frees the block once its readers are done. Each reader's work ends at its event. Only the last
   // reader may lack an event, and its work then ends at the current end of its stream.
   void retire(Block block, std::vector<Fence> readers);
@@ -57,7 +63,7 @@ class OutputPool {
   // Trims the pool now, and again before the next lease. By then a call that failed has dropped its
   // result, and a small block in that slab would keep the whole slab from other pools.
   void trim_for_full_gpu();
-  [[nodiscard]] size_t held_bytes() const { return pool_.held_bytes(); }
+  [[nodiscard]] size_t held_bytes() const { return pool_.held_bytes() + temporaries_.held_bytes(); }
 
  private:
   struct PendingFree {
@@ -90,6 +96,7 @@ class OutputPool {
   std::function<void()> trim_others_;
   ObjectPool<Event> events_;
   Pool pool_{MemoryKind::device, Pool::Use::results};
+  Pool temporaries_{MemoryKind::device};
 
   std::mutex mutex_;
   std::vector<PendingFree> admitted_;  // This is empty between calls, and kept for its capacity.

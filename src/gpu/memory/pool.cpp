@@ -86,6 +86,21 @@ size_t Pool::max_slab_bytes_for(size_t block_bytes) const {
              : std::max(kSmallSlabBytes, ratio * block_bytes);
 }
 
+// The slab has space for a whole number of blocks, which may be slightly larger unless their size
+// recurs. It must serve somewhat smaller blocks too, or each size below all earlier ones would get
+// a slab of its own.
+size_t Pool::new_slab_bytes(size_t block_bytes, size_t pool_bytes) const {
+  const bool recurs = std::ranges::any_of(
+      slabs_, [&](const auto& entry) { return entry.second.first_block_bytes == block_bytes; });
+  const size_t roomy = padded(block_bytes + (recurs ? 0 : block_bytes / 8));
+  size_t grown = std::min(std::clamp(pool_bytes, kMinSlabBytes, kMaxSharedSlabBytes),
+                          max_slab_bytes_for(block_bytes / 2));
+  if (kind_ == MemoryKind::device) {  // A small block does not take much from a model.
+    grown = std::min(grown, std::max(kSmallSlabBytes, kMaxSlabRatio * block_bytes));
+  }
+  return block_bytes <= kMinSlabBytes / 2 ? grown : std::max(roomy, grown / roomy * roomy);
+}
+
 Pool::Slab& Pool::slab_of(const u8* memory) {
   return std::prev(slabs_.upper_bound(memory))->second;
 }
@@ -120,7 +135,7 @@ Block Pool::suballocate(size_t bytes) {
   return {memory, ReturnToPool{this, size}};
 }
 
-Block Pool::try_lease(size_t bytes) {
+Block Pool::try_lease(size_t bytes, std::optional<size_t> wanted_slab_bytes) {
   const std::lock_guard lock(mutex_);
   if (Block block = suballocate(bytes)) {
     return block;
@@ -133,27 +148,26 @@ Block Pool::try_lease(size_t bytes) {
   if (size > max_bytes_ - used_bytes) {
     return {};
   }
-  // The new slab has space for a slightly larger batch. Idle slabs of results may be too large to
-  // reuse, so they do not count towards the pool's growth.
-  const size_t slab_bytes = std::min(
-      std::max(padded(size + size / 8), std::clamp(use_ == Use::results ? used_bytes : held_bytes_,
-                                                   kMinSlabBytes, kMaxSharedSlabBytes)),
-      max_slab_bytes_for(size));
+  // Idle slabs of results may be too large to reuse, so they do not count towards the pool's
+  // growth.
+  const size_t slab_bytes =
+      wanted_slab_bytes ? padded(*wanted_slab_bytes)
+                        : new_slab_bytes(size, use_ == Use::results ? used_bytes : held_bytes_);
   // Pinned slabs are all kept, since freeing one would wait for the GPU.
   const bool may_free = kind_ != MemoryKind::pinned;
   if (may_free) {  // The new slab replaces the unused slabs whose blocks it can serve.
     drop_unused_slabs(max_slab_bytes_for(0) < slab_bytes ? slab_bytes / 3 : 0, size);
   }
-  if (add_slab(std::max(size, std::min(slab_bytes, max_bytes_ - held_bytes_)))) {
+  if (add_slab(std::max(size, std::min(slab_bytes, max_bytes_ - held_bytes_)), size)) {
     return suballocate(bytes);
   }
   if (may_free) {
     drop_unused_slabs();
   }
-  return add_slab(size) ? suballocate(bytes) : Block();
+  return add_slab(size, size) ? suballocate(bytes) : Block();
 }
 
-bool Pool::add_slab(size_t bytes) {
+bool Pool::add_slab(size_t bytes, size_t first_block_bytes) {
   if (bytes > max_bytes_ - held_bytes_) {
     return false;
   }
@@ -163,7 +177,9 @@ bool Pool::add_slab(size_t bytes) {
     return false;
   }
   driver::mark_inaccessible(start, bytes);
-  add_gap(slabs_.emplace(start, Slab{std::move(memory), bytes, {}}).first->second, start, bytes);
+  add_gap(
+      slabs_.emplace(start, Slab{std::move(memory), bytes, first_block_bytes, {}}).first->second,
+      start, bytes);
   held_bytes_ += bytes;
   return true;
 }

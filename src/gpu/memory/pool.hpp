@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 
 #include "gpu/driver/driver.hpp"
@@ -50,8 +51,9 @@ class Pool {
   // Leases a block from an existing slab. Returns null if no slab has space.
   Block reuse(size_t bytes);
   // Returns null if the pool would exceed its limit, or the system has too little memory. This
-  // function never waits for the GPU.
-  Block try_lease(size_t bytes);
+  // function never waits for the GPU. A caller that knows how much it will need may give the size
+  // for a new slab.
+  Block try_lease(size_t bytes, std::optional<size_t> wanted_slab_bytes = {});
 
   // Returns the unused slabs to the system. Freeing pinned slabs waits for the GPU.
   void trim();
@@ -63,17 +65,19 @@ class Pool {
   struct Slab {
     Allocation memory;
     size_t bytes;
+    size_t first_block_bytes;  // The slab was made for a block of this size.
     std::map<u8*, size_t> gaps;
     [[nodiscard]] bool unused() const { return gaps.size() == 1 && gaps.begin()->second == bytes; }
   };
 
   static size_t padded(size_t bytes);
   [[nodiscard]] size_t max_slab_bytes_for(size_t block_bytes) const;
+  [[nodiscard]] size_t new_slab_bytes(size_t block_bytes, size_t pool_bytes) const;
   Slab& slab_of(const u8* memory);
   void add_gap(Slab& slab, u8* start, size_t bytes);
   void remove_gap(Slab& slab, u8* start, size_t bytes);
   Block suballocate(size_t bytes);
-  bool add_slab(size_t bytes);
+  bool add_slab(size_t bytes, size_t first_block_bytes);
   void drop_unused_slabs(size_t min_bytes = 0,
                          size_t max_bytes = std::numeric_limits<size_t>::max());
   void free_block(u8* memory, size_t bytes);

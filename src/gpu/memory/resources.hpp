@@ -89,10 +89,15 @@ class InFlightWork {
 
   // Enqueues the work. This function waits only if the workspace pool is short of memory.
   void start(size_t workspace_bytes, const std::function<void(Workspace, Stream)>& enqueue) {
+    start(workspace_bytes, std::nullopt, enqueue);
+  }
+  // `limit` is as for WorkspacePool::run().
+  void start(size_t workspace_bytes, std::optional<size_t> limit,
+             const std::function<void(Workspace, Stream)>& enqueue) {
     const std::shared_ptr<OwnedStream> owned_stream = resources_->streams.borrow();
-    resources_->workspace.run(workspace_bytes, owned_stream, how_, [&](Workspace workspace) {
-      enqueue(workspace, owned_stream->get());
-    });
+    resources_->workspace.run(
+        workspace_bytes, owned_stream, how_,
+        [&](Workspace workspace) { enqueue(workspace, owned_stream->get()); }, limit);
     owned_stream_ = owned_stream;
   }
 

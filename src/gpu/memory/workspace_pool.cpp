@@ -8,8 +8,9 @@
 namespace pixrush::gpu {
 
 void WorkspacePool::run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_stream, Wait how,
-                        const std::function<void(Workspace)>& enqueue) {
-  Block block = lease(bytes, false);
+                        const std::function<void(Workspace)>& enqueue,
+                        std::optional<size_t> limit) {
+  Block block = limit ? lease_within(bytes, *limit) : lease(bytes, false);
   try {
     enqueue({block.get()});
     owned_stream->record_done(how);
@@ -19,7 +20,8 @@ void WorkspacePool::run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_
     end_enqueueing({});
     throw;
   }
-  end_enqueueing({std::move(block), owned_stream});
+  end_enqueueing(
+      {.block = std::move(block), .owned_stream = owned_stream, .is_limited = limit.has_value()});
 }
 
 void WorkspacePool::run(size_t bytes, Stream stream, u64 stream_id,
@@ -62,6 +64,37 @@ std::unique_ptr<WorkspacePool::Reservation> WorkspacePool::reserve(size_t bytes,
                                                                    bool has_reservation) {
   Block block = lease(bytes, has_reservation);
   return block ? std::make_unique<Reservation>(*this, std::move(block)) : nullptr;
+}
+
+// The pool grows to the limit in few slabs, whose ends then waste little.
+Block WorkspacePool::lease_within(size_t bytes, size_t limit) {
+  constexpr size_t kBlocksInSlab = 12;
+  for (;;) {
+    std::unique_lock lock(mutex_);
+    drop_finished_streams();
+    size_t running_bytes = 0;
+    for (const Running& running : running_) {
+      running_bytes += running.is_limited ? running.block.get_deleter().bytes : 0;
+    }
+    const size_t room = limit - std::min(limit, pool_.held_bytes());
+    if (running_bytes + bytes <= limit) {
+      if (Block block = bytes <= room
+                            ? pool_.try_lease(bytes, std::min(room, kBlocksInSlab * bytes))
+                            : pool_.reuse(bytes)) {
+        ++enqueueing_;
+        return block;
+      }
+    }
+    if (running_bytes == 0) {
+      lock.unlock();
+      return lease(bytes, false);
+    }
+    const std::shared_ptr<OwnedStream> oldest =
+        std::ranges::find_if(running_, &Running::is_limited)->owned_stream;
+    lock.unlock();
+    oldest->wait();
+    release(*oldest);
+  }
 }
 
 Block WorkspacePool::lease(size_t bytes, bool has_reservation) {

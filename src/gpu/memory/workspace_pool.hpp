@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "gpu/device/offset.hpp"
 #include "gpu/driver/stream.hpp"
@@ -25,9 +26,9 @@ class WorkspacePool {
 
   // Waits for memory, lets `enqueue` put work on the stream, and records the stream's event. The
   // block is free again when that work is done. Throws `out_of_memory` if waiting cannot free
-  // enough.
+  // enough. Work with a `limit` waits for other such work, rather than grow the pool past that.
   void run(size_t bytes, const std::shared_ptr<OwnedStream>& owned_stream, Wait how,
-           const std::function<void(Workspace)>& enqueue);
+           const std::function<void(Workspace)>& enqueue, std::optional<size_t> limit = {});
   // Runs work on a caller's stream. That stream's previous block is reused at once if it fits.
   void run(size_t bytes, Stream stream, u64 stream_id,
            const std::function<void(Workspace)>& enqueue);
@@ -64,8 +65,10 @@ class WorkspacePool {
     std::shared_ptr<OwnedStream> owned_stream;
     std::shared_ptr<Event> done{};
     u64 stream_id = 0;
+    bool is_limited = false;
   };
 
+  Block lease_within(size_t bytes, size_t limit);
   Block lease(size_t bytes, bool has_reservation);
   Block reuse_stream_block(size_t bytes, u64 stream_id);
   void drop_finished_streams();

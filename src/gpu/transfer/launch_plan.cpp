@@ -5,15 +5,21 @@
 
 #include "core/fail.hpp"
 #include "gpu/transfer/launch.hpp"
+#include "gpu/transfer/staging.hpp"
 
 namespace pixrush::gpu {
 
-void LaunchPlan::run(u8* memory, Stream stream) const {
+void LaunchPlan::run(u8* memory, Stream stream, u8* pinned) const {
   const Workspace workspace{memory + tables_.size()};
   if (bytes() > 0) {
     driver::mark_uninitialized_on(stream, memory, tables_.size());
     layout_.guard(workspace, stream);
-    upload_by_params(memory, tables_.data(), tables_.size(), stream);
+    if (pinned != nullptr) {
+      std::ranges::copy(tables_, pinned);
+      copy_soon({memory, pinned, tables_.size()}, true, stream);
+    } else {
+      upload_by_params(memory, tables_.data(), tables_.size(), stream);
+    }
   }
   for (const Step& step : steps_) {
     step(workspace, stream);

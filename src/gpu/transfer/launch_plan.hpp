@@ -71,7 +71,10 @@ class LaunchPlan {
   }
 
   [[nodiscard]] size_t bytes() const { return layout_.bytes() + tables_.size(); }
-  void run(u8* memory, Stream stream) const;
+  [[nodiscard]] size_t table_bytes() const { return tables_.size(); }
+  // If `pinned` is given, the tables go through it in one copy. It must have room for them, and
+  // must stay until the stream has done this work.
+  void run(u8* memory, Stream stream, u8* pinned = nullptr) const;
 
  private:
   static u32 add_blocks(u32 before, size_t blocks);

@@ -52,9 +52,9 @@ ImageRef Schedule::reserve_image(const ImageView& shape) {
 
 ImageRef Schedule::add(const Program& program, const ImageView& shape, ImageRef in,
                        const std::optional<ImageRef>& out) {
-  static const std::vector<Program::Pass> kCopy{Chain{}};
+  static const std::vector<Program::Pass> only_copy{Chain{}};
   const std::vector<Program::Pass>& passes =
-      program.passes().empty() && out ? kCopy : program.passes();
+      program.passes().empty() && out ? only_copy : program.passes();
   rounds_.resize(std::max(rounds_.size(), passes.size()));
   std::optional<ImageRef> spare;
   for (size_t i = 0; i < passes.size(); ++i) {

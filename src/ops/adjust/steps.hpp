@@ -148,8 +148,10 @@ PIXRUSH_HOST_DEVICE Rgb shift_hue(Rgb color, int shift) {
   const auto green = static_cast<int>(color.green);
   const auto blue = static_cast<int>(color.blue);
   const auto larger = [](int a, int b) { return a > b ? a : b; };
+  const auto smaller = [](int a, int b) { return a < b ? a : b; };
   const int value = larger(red, larger(green, blue));
-  const int chroma = value + larger(-red, larger(-green, -blue));
+  // ptxas 13.0 loses a sign in the maximum of three negated values, so this must stay a minimum.
+  const int chroma = value - smaller(red, smaller(green, blue));
   // The hue lies near the largest channel's, toward that of the next channel or of the previous.
   const bool is_red = red == value;
   const bool is_green = !is_red && green == value;

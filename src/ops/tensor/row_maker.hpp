@@ -41,8 +41,9 @@ class RowMaker : public Operator {
   // Returns where each row lies in the tensors.
   [[nodiscard]] std::vector<ImageRef> canvases_of(const Operands& operands) const;
   // Runs the programs of the rows from `first` on that fit one schedule, and returns their end.
-  size_t augment_on_cpu(const Operands& operands, std::span<const ImageRef> canvases, size_t first,
-                        std::span<const u32> lut, const Host& host) const;
+  [[nodiscard]] size_t augment_on_cpu(const Operands& operands, std::span<const ImageRef> canvases,
+                                      size_t first, std::span<const u32> lut,
+                                      const Host& host) const;
   void convert_band(const Band& band, const Rows& resized, bool flips, std::span<const u32> lut,
                     const ImageRef& canvas) const;
   void clear_on_cpu(const ImageRef& region) const;

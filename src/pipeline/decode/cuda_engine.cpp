@@ -11,6 +11,8 @@ namespace {
 // Submitted calls overlap each other, and large sub-batches make the best use of the GPU. A
 // blocking call has only its own sub-batches to overlap, so those are small.
 constexpr size_t kSubmittedSubBatchWeight = 96 * kMiB;
+// Smaller sub-batches hold their workspace for less time, so they do more within a limit on it.
+constexpr size_t kLimitedSubBatchWeight = 12 * kMiB;
 constexpr size_t kMaxBlockingSubBatchWeight = 16 * kMiB;
 constexpr size_t kMinBlockingSubBatchWeight = 4 * kMiB;
 // The helpers plan and stage this many sub-batches at a time.
@@ -113,7 +115,10 @@ class CudaEngine::SubBatch {
     if (weight_of(items_) >= kMinWeight) {
       earliest_end_ = PollClock::now() + kMinTime;
     }
-    in_flight_work_.start(workspace_bytes(), [&](gpu::Workspace workspace, Stream stream) {
+    // Long passes leave the GPU idle unless many run at once.
+    const std::optional<size_t> limit =
+        has_long_passes() ? std::nullopt : engine_->call_->max_running_bytes;
+    in_flight_work_.start(workspace_bytes(), limit, [&](gpu::Workspace workspace, Stream stream) {
       upload_.enqueue(workspace, stream);
       for (const gpu::Event* event : engine_->events_) {
         event->stream_wait(stream);
@@ -208,8 +213,12 @@ void CudaEngine::enqueue(std::span<Item* const> items) {
   constexpr size_t kMinWeightToSeparate = 8 * kMiB;
   for (const Group& group :
        groups_of(items, call_->on_gpu, !call_->order && weight_ > kMinWeightToSeparate)) {
-    const size_t scale =
-        call_->order ? kSubmittedSubBatchWeight / kMinBlockingSubBatchWeight : group.key.scale;
+    size_t scale = group.key.scale;
+    if (call_->order) {
+      const bool is_limited = call_->max_running_bytes && scale == 1;
+      scale = (is_limited ? kLimitedSubBatchWeight : kSubmittedSubBatchWeight) /
+              kMinBlockingSubBatchWeight;
+    }
     auto next = group.items.begin();
     for (size_t done = 0; done < group.weight;) {
       const size_t end = done + next_sub_batch_weight(done, group.weight - done, scale);

@@ -20,6 +20,8 @@ struct Call {
   gpu::Fence fence;
   std::shared_ptr<SubmitOrder> order;  // A blocking call has no order.
   formats::Decoders decoders{};
+  // Sub-batches of the calls that have this limit start only while their workspaces stay within it.
+  std::optional<size_t> max_running_bytes{};
 };
 
 // Whether the items may join other threads' calls in the SubmitQueue.

@@ -28,14 +28,15 @@ class LoadJob final : public SubmitQueue::Job {
     CudaEngine cuda(*runtime_, *call_, {}, cancel);
     cuda.enqueue(items);
     const std::shared_ptr<gpu::OwnedStream> stream = runtime_->resources->streams.borrow();
+    std::vector<gpu::Block> staging;
     try {
       cuda.precede(stream->get());
       for (const gpu::Event* event : events) {
         event->stream_wait(stream->get());
       }
-      const StreamRunner runner(runtime_->resources, stream->get(), {});
-      for (size_t view = 0; view < views_.size(); ++view) {
-        make_rows(batch, view, runner);
+      const StreamRunner runner(runtime_->resources, stream->get(), {}, &staging);
+      for (size_t first = 0; first < views_.size();) {
+        first = make_rows(batch, first, runner);
       }
       stream->record_done(wait_for(call_->order));
       stream->wait();
@@ -47,18 +48,27 @@ class LoadJob final : public SubmitQueue::Job {
   }
 
  private:
-  void make_rows(std::span<Job* const> batch, size_t view, const StreamRunner& runner) const {
+  // Consecutive views whose rows have one format share their launches. Returns the end of those
+  // that begin at `first`.
+  [[nodiscard]] size_t make_rows(std::span<Job* const> batch, size_t first,
+                                 const StreamRunner& runner) const {
+    const LoadOptions& options = *views_[first].options;
     std::vector<const ops::tensor::RowSpec*> specs;
     std::vector<ImageView> sources;
     std::vector<ImageView> tensors;
-    for (const Job* job : batch) {
-      const ViewRound& round = static_cast<const LoadJob*>(job)->views_[view];
-      std::ranges::copy(round.specs, std::back_inserter(specs));
-      std::ranges::copy(round.sources, std::back_inserter(sources));
-      tensors.push_back(as_bytes(round.rows, "the result"));
+    size_t view = first;
+    for (; view < views_.size() &&
+           ops::tensor::RowMaker::make_same_rows(options, *views_[view].options);
+         ++view) {
+      for (const Job* job : batch) {
+        const ViewRound& round = static_cast<const LoadJob*>(job)->views_[view];
+        std::ranges::copy(round.specs, std::back_inserter(specs));
+        std::ranges::copy(round.sources, std::back_inserter(sources));
+        tensors.push_back(as_bytes(round.place_rows(), "the result"));
+      }
     }
-    runner.run(ops::tensor::RowMaker(*views_[view].options, std::move(specs)),
-               {sources, {}, {}, tensors});
+    runner.run(ops::tensor::RowMaker(options, std::move(specs)), {sources, {}, {}, tensors});
+    return view;
   }
 
   const Runtime* runtime_;

@@ -1,6 +1,8 @@
 // Decodes files with the kernels and makes rows of them, without a wait between the two.
 #pragma once
 
+#include <functional>
+
 #include "ops/tensor/row_maker.hpp"
 #include "pipeline/decode/engines.hpp"
 
@@ -12,7 +14,8 @@ struct ViewRound {
   // These have an entry for each row. A row that failed has a null spec, and an empty source.
   std::vector<const ops::tensor::RowSpec*> specs;
   std::vector<ImageView> sources;
-  TensorView rows;
+  // Returns where the rows go. This may wait for memory, so it is called only when they are made.
+  std::function<TensorView()> place_rows;
 };
 
 // The items' targets and the rows are on the GPU, and the rows are written after `fence`. An item

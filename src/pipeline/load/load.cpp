@@ -19,6 +19,9 @@ namespace {
 // pixels. All calls that a context has in flight then stay within that bound.
 constexpr size_t kRoundsInWorkspace = 8;
 constexpr size_t kMaxSourcesInRound = 1024;
+// A batch that another library has dropped is free once all work on the GPU at that time is done.
+// The loader's own takes at most about this long.
+constexpr std::chrono::milliseconds kMaxWaitForDroppedBatch{3};
 
 // Runs one load in rounds, each of which decodes and resizes as many images as fit.
 class LoadRun {
@@ -35,6 +38,7 @@ class LoadRun {
         round_bytes_(resources_->workspace.max_bytes() / kRoundsInWorkspace) {
     decoding_ = options::decode_options_of(*options_);
     decode_.order = call.order;
+    decode_.max_running_bytes = call.budget ? call.budget->workspace_bytes : std::nullopt;
     decode_.decoders = formats::Decoders(decoding_);
     warnings_.resize(sources.size());
   }
@@ -45,8 +49,7 @@ class LoadRun {
       open_round();
       choose_devices();
       if (first_ == 0) {
-        wait_for_budget();
-        place_results();
+        call_->budget ? wait_for_pixel_budget() : place_results();
       }
       for (size_t done = 0; done < items_.size();) {
         done += work_from(done);
@@ -71,33 +74,33 @@ class LoadRun {
     ImageView bytes;
   };
 
-  // A loader's batch holds no GPU memory until its files are read and it is its turn.
-  void wait_for_budget() const {
-    if (!call_->budget || !decode_.on_gpu) {
-      return;
-    }
-    // These are the decoded pixels with the decoder's planes, and its arrays for each byte of a
-    // file.
-    constexpr size_t kBytesPerSample = 2;
-    constexpr size_t kBytesPerFileByte = 4;
+  void wait_for_pixel_budget() const {
     // A batch with a long serial pass leaves the GPU idle unless several more are under way.
     size_t overlap = 1;
-    size_t scratch_bytes = 0;
+    size_t bytes = 0;
     for (const Item& item : items_) {
-      if (!item.error) {
-        scratch_bytes += kBytesPerSample * item.target.view.packed_bytes() +
-                         kBytesPerFileByte * item.bytes.size();
+      if (!item.error && decode_.on_gpu) {
+        bytes += item.target.view.packed_bytes();
         overlap = std::max(overlap, item.kind->sub_batch_scale);
       }
     }
-    size_t result_bytes = 0;
-    for (const LoadOptions& view : views_) {
-      result_bytes += call_->device.is_cuda() ? shape_of_load(sources_.size(), view).bytes() : 0;
+    if (call_->budget) {
+      call_->budget->pixels->take(std::min(bytes, round_bytes_) / overlap, *cancel_);
     }
-    call_->budget->take(result_bytes / overlap, scratch_bytes / overlap, *cancel_);
   }
 
   void place_results() {
+    if (call_->budget) {
+      size_t bytes = 0;
+      for (const LoadOptions& view : views_) {
+        bytes += call_->device.is_cuda() ? shape_of_load(sources_.size(), view).bytes() : 0;
+      }
+      call_->budget->result->take(bytes, *cancel_);
+      if (bytes > 0) {
+        resources_->device_outputs.wait_to_reuse(bytes, kMaxWaitForDroppedBatch);
+      }
+    }
+    results_.clear();
     results_.reserve(views_.size());
     std::vector<ImageView*> to_place;
     for (const LoadOptions& view : views_) {
@@ -112,6 +115,18 @@ class LoadRun {
     for (Result& result : results_) {
       result.tensor.data = result.bytes.data;
     }
+    is_placed_ = true;
+  }
+
+  // Returns where the rows of some items go. A loader's results are placed by the first call.
+  TensorView rows_in_result(size_t view, size_t first, size_t count) {
+    if (!is_placed_) {
+      place_results();
+    }
+    TensorView rows = shape_of_load(count, views_[view]);
+    rows.data = static_cast<u8*>(results_[view].tensor.data) +
+                (first_ + first) * results_[view].bytes.row_bytes();
+    return rows;
   }
 
   [[nodiscard]] Tensor tensor_of(size_t view) const {
@@ -268,11 +283,18 @@ class LoadRun {
     return offsets;
   }
 
+  [[nodiscard]] gpu::Block lease_pixels(size_t bytes) const {
+    if (!decode_.on_gpu) {
+      return ops::Host(resources_->helpers, resources_->host_outputs, *cancel_).scratch(bytes);
+    }
+    gpu::OutputPool& pool = workers_->resources->device_outputs;
+    return call_->budget ? pool.lease_temporary(bytes, call_->budget->pixels->max_bytes())
+                         : pool.lease(bytes);
+  }
+
   void place_pixels(std::span<Item> items, std::span<const size_t> offsets) {
     pixels_.reset();
-    pixels_ = decode_.on_gpu ? workers_->resources->device_outputs.lease(offsets.back())
-                             : ops::Host(resources_->helpers, resources_->host_outputs, *cancel_)
-                                   .scratch(offsets.back());
+    pixels_ = lease_pixels(offsets.back());
     for (size_t i = 0; i + 1 < offsets.size(); ++i) {
       Item& item = items[i];
       std::optional<ImageView> own;
@@ -313,11 +335,9 @@ class LoadRun {
     std::vector<ViewRound> rounds;
     rounds.reserve(views_.size());
     for (size_t view = 0; view < views_.size(); ++view) {
-      ViewRound& round =
-          rounds.emplace_back(&views_[view], std::vector<const ops::tensor::RowSpec*>(count),
-                              std::vector<ImageView>(count), shape_of_load(count, views_[view]));
-      round.rows.data = static_cast<u8*>(results_[view].tensor.data) +
-                        (first_ + first) * results_[view].bytes.row_bytes();
+      ViewRound& round = rounds.emplace_back(
+          &views_[view], std::vector<const ops::tensor::RowSpec*>(count),
+          std::vector<ImageView>(count), [=, this] { return rows_in_result(view, first, count); });
       for (size_t i = 0; i < count; ++i) {
         const Item& item = items_[first + i];
         if (!item.error) {
@@ -356,7 +376,8 @@ class LoadRun {
     if (call_->fence.event) {
       call_->fence.event->stream_wait(owned_stream_->get());
     }
-    for (auto& [options, specs, sources, rows] : rounds) {
+    for (auto& [options, specs, sources, place_rows] : rounds) {
+      const TensorView rows = place_rows();
       ImageList images;
       for (const ImageView& source : sources) {
         source.data == nullptr ? images.add_missing() : images.add(source);
@@ -394,6 +415,7 @@ class LoadRun {
   // The bound on a round's pixels, which shrinks on a GPU that is nearly full.
   size_t max_pixel_bytes_ = round_bytes_;
   std::vector<Result> results_;
+  bool is_placed_ = false;
   DecodeOptions decoding_;
   Call decode_;
   std::shared_ptr<gpu::OwnedStream> owned_stream_;

@@ -35,7 +35,7 @@ struct LoadCall {
   std::span<const LoadOptions> views{};
   RowChooser* chooser = nullptr;
   bool needs_bytes = false;  // Whether the edits take only 8-bit samples.
-  std::shared_ptr<GpuBudget::Share> budget{};
+  std::optional<BatchBudget> budget{};
 };
 
 // `tensor` is the first view's.

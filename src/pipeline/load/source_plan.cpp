@@ -47,7 +47,10 @@ void plan_source(const LoadCall& call, std::span<const LoadOptions> views, Decod
     fail(ErrorKind::unsupported, "the image has ", stored.bits, " bits, and augmentations need 8");
   }
   // Samples of 8 bits are resized as Pillow does it. Others keep their depth, if the rows can.
-  const bool is_deep = call.options.dtype != DType::uint8 && stored.bits != 8 && !call.needs_bytes;
+  // Indices take the rows' whole range, since their fill may exceed them.
+  const int bits =
+      decoding.mode == Mode::index && call.options.dtype == DType::uint16 ? 16 : stored.bits;
+  const bool is_deep = call.options.dtype != DType::uint8 && bits != 8 && !call.needs_bytes;
   decoding.dtype = is_deep ? DType::uint16 : DType::uint8;
   const pixel::Target whole = pixel::plan_target(stored, decoding, {});
   Crop needed;
@@ -56,7 +59,7 @@ void plan_source(const LoadCall& call, std::span<const LoadOptions> views, Decod
     ops::tensor::RowSpec& spec = rows[view].spec;
     spec.resize = ops::resize::spec_for({.view = pixel::plan_target(stored, decoding, crop).view,
                                          .mode = whole.mode,
-                                         .bits = is_deep ? stored.bits : 8,
+                                         .bits = is_deep ? bits : 8,
                                          .warning = {}},
                                         views[view]);
     spec.edits = edits_of(call, index, view, spec.resize);

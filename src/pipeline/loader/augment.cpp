@@ -78,26 +78,36 @@ void add_warp(Program& program, AugmentStep step, const Image::Facts& row, Resam
 void add_adjustment(Program& program, AugmentStep step) {
   switch (step.kind) {
     case AugmentKind::brightness:
-      return program.add(StepKind::brightness, step.value);
+      program.add(StepKind::brightness, step.value);
+      break;
     case AugmentKind::saturation:
     case AugmentKind::gray:  // Its value is 0.
-      return program.add(StepKind::saturation, step.value);
+      program.add(StepKind::saturation, step.value);
+      break;
     case AugmentKind::contrast:
-      return program.add(StepKind::contrast, step.value);
+      program.add(StepKind::contrast, step.value);
+      break;
     case AugmentKind::sharpness:
-      return program.add_sharpness(step.value);
+      program.add_sharpness(step.value);
+      break;
     case AugmentKind::posterize:
-      return program.add(StepKind::posterize, step.value);
+      program.add(StepKind::posterize, step.value);
+      break;
     case AugmentKind::solarize:
-      return program.add(StepKind::solarize, step.value);
+      program.add(StepKind::solarize, step.value);
+      break;
     case AugmentKind::autocontrast:
-      return program.add(StepKind::autocontrast);
+      program.add(StepKind::autocontrast);
+      break;
     case AugmentKind::equalize:
-      return program.add(StepKind::equalize);
+      program.add(StepKind::equalize);
+      break;
     case AugmentKind::hue:
-      return program.add(StepKind::hue, step.value);
+      program.add(StepKind::hue, step.value);
+      break;
     default:
-      return program.add_blur(step.value);
+      program.add_blur(step.value);
+      break;
   }
 }
 

@@ -223,7 +223,7 @@ void BatchReader::replace_failed_rows(const Runtime& runtime, LoadCall call, u64
     (batch.valid[row] ? valid_rows : empty_rows).push_back(row);
   }
   call.order = nullptr;
-  call.budget = nullptr;
+  call.budget.reset();
   for (int attempt = 0; source_count() > 1 && attempt < kAttempts && !empty_rows.empty();
        ++attempt) {
     std::vector<RowEntry> entries;

@@ -51,15 +51,19 @@ class ShardIndex::Builder {
   void add(const TarMember& member) {
     const size_t base = member.name.rfind('/') + 1;
     const size_t dot = member.name.find('.', base);
-    // Hidden files, such as those that macOS adds, and files without an extension are no members.
-    if (dot == base || dot == std::string_view::npos || member.name.starts_with("__")) {
+    // Hidden files, such as those that macOS adds, are no members. Nor are files without an
+    // extension, unless they are images.
+    const bool has_extension = dot != std::string_view::npos;
+    if (dot == base || member.name.starts_with("__") ||
+        (!has_extension && !has_image_signature(member.start))) {
       return;
     }
     const std::string_view key = member.name.substr(0, dot);
     if (index_->size() == 0 || key != index_->key(index_->size() - 1)) {
       start_sample(key);
     }
-    const std::string extension = lower_case(member.name.substr(dot + 1));
+    const std::string extension =
+        has_extension ? lower_case(member.name.substr(dot + 1)) : "(no extension)";
     const auto place = [&](size_t column) {
       index_->extents_[(index_->size() - 1) * index_->columns_ + column] = {member.offset_bytes,
                                                                             member.bytes};
@@ -72,12 +76,16 @@ class ShardIndex::Builder {
       }
     }
     if (extension == kLabelExtension) {
-      index_->has_labels_ = true;
-      index_->samples_.back().label = parse_label(as_text(member.start));
+      const std::optional<std::int64_t> label = parse_label(as_text(member.start));
+      index_->samples_.back().label = label;
+      // A caller who asks for the member's bytes may have labels that are no numbers.
+      index_->has_labels_ = index_->has_labels_ || label || !is_named;
     } else if (options_->image.empty() && !is_named && holds_image(extension, member)) {
       if (!image_extension_.empty()) {
         fail(ErrorKind::invalid_argument, "the sample ", key, " has the images ", image_extension_,
-             " and ", extension, "; name the extension of the image, or that of the mask");
+             " and ", extension,
+             "; name the extension of the image or of the mask, and note that a sample's name ends "
+             "at its first dot");
       }
       image_extension_ = extension;
       place(kImage);

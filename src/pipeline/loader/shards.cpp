@@ -165,7 +165,9 @@ class Shards final : public Dataset {
     entry.members.assign(options_.members.size(), {});
     const std::optional<Error> error = failure_of([&] {
       if (has_labels_ && !shard.label(sample)) {
-        fail(ErrorKind::malformed, "the sample has no member cls that holds an integer");
+        fail(ErrorKind::malformed,
+             "the sample has no member cls that holds an integer; for other labels, ask for cls "
+             "among the members");
       }
       for (size_t i = 0; i < entry.members.size(); ++i) {
         if (const std::optional<FileRange> range =

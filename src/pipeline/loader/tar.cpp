@@ -17,6 +17,8 @@ namespace {
 constexpr size_t kBlockBytes = 512;
 // A long name or a pax header of more bytes is taken for damage.
 constexpr size_t kMaxExtensionBytes = kMiB;
+// An archive is padded to whole records, which are usually of 10 KB.
+constexpr size_t kMaxPaddingBytes = 4 * kMiB;
 
 // The fields of a header, as in POSIX's description of pax.
 struct Field {
@@ -127,17 +129,21 @@ class TarReader {
     if (is_whole && std::ranges::count(header, 0) == kBlockBytes) {
       // Archives that were joined with `cat` go on after their zeros. Anything else there is
       // ignored.
-      is_after_end_ = true;
+      zero_bytes_ += kBlockBytes;
       offset_ += kBlockBytes;
+      if (zero_bytes_ > kMaxPaddingBytes) {
+        fail(ErrorKind::truncated, "the tar file has only zeros from byte ", offset_ - zero_bytes_,
+             " for megabytes, as if its download had not ended");
+      }
       return true;
     }
     if (offset_ == 0 && (!is_whole || !has_valid_checksum(header))) {
       fail_as_no_archive(as_text(header));
     }
-    if (is_after_end_ && (!is_whole || !has_valid_checksum(header))) {
+    if (zero_bytes_ > 0 && (!is_whole || !has_valid_checksum(header))) {
       return false;
     }
-    is_after_end_ = false;
+    zero_bytes_ = 0;
     if (!is_whole) {
       fail(ErrorKind::truncated, "the tar file ends at byte ", file_bytes_,
            ", without its end marker");
@@ -212,7 +218,7 @@ class TarReader {
   Descriptor file_;
   u64 file_bytes_ = 0;
   u64 offset_ = 0;
-  bool is_after_end_ = false;
+  size_t zero_bytes_ = 0;  // The zeros since the last member, which mark an archive's end.
   std::array<u8, 2 * kBlockBytes> blocks_{};  // A header, and the start of its member.
   Overrides overrides_;
   std::unordered_map<std::string, Extent> extents_;

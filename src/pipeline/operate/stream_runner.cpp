@@ -91,10 +91,11 @@ void plan_range(const ops::Operator& op, const ops::Operands& operands, ops::Ite
 }  // namespace
 
 StreamRunner::StreamRunner(std::shared_ptr<gpu::Resources> resources, Stream stream,
-                           std::optional<Workspace> workspace)
+                           std::optional<Workspace> workspace, std::vector<gpu::Block>* staging)
     : resources_(std::move(resources)),
       stream_(stream),
       workspace_(std::move(workspace)),
+      staging_(staging),
       capturing_(gpu::driver::is_capturing(stream)),
       stream_id_(capturing_ ? 0 : gpu::driver::stream_id(stream)) {
   if (capturing_ && !workspace_) {
@@ -193,8 +194,14 @@ void StreamRunner::run(const gpu::LaunchPlan& launches) const {
                                             resources_, capturing_),
                  stream_);
   } else {
-    resources_->workspace.run(launches.bytes(), stream_, stream_id_,
-                              [&](gpu::Workspace leased) { launches.run(leased.base, stream_); });
+    constexpr size_t kBytesOfOneLaunch = 32'000;
+    u8* pinned =
+        staging_ != nullptr && launches.table_bytes() > kBytesOfOneLaunch
+            ? staging_->emplace_back(resources_->pinned.try_lease(launches.table_bytes())).get()
+            : nullptr;
+    resources_->workspace.run(launches.bytes(), stream_, stream_id_, [&](gpu::Workspace leased) {
+      launches.run(leased.base, stream_, pinned);
+    });
   }
 }
 

@@ -14,8 +14,10 @@ namespace pixrush::pipeline {
 // The GPU must be current for as long as the runner lives.
 class StreamRunner {
  public:
+  // A caller that will wait for the stream may offer to keep `staging` until then. Large tables
+  // then take one copy from pinned memory.
   StreamRunner(std::shared_ptr<gpu::Resources> resources, Stream stream,
-               std::optional<Workspace> workspace);
+               std::optional<Workspace> workspace, std::vector<gpu::Block>* staging = nullptr);
 
   [[nodiscard]] Stream stream() const { return stream_; }
   [[nodiscard]] bool is_capturing() const { return capturing_; }
@@ -39,6 +41,7 @@ class StreamRunner {
   std::shared_ptr<gpu::Resources> resources_;
   Stream stream_;
   std::optional<Workspace> workspace_;
+  std::vector<gpu::Block>* staging_;
   bool capturing_;
   u64 stream_id_;  // It is 0 during a capture, when CUDA does not give the id.
 };
