@@ -104,7 +104,8 @@ def test_an_iterator_loses_nothing_to_a_break_or_an_exception():
     with pytest.raises(OSError, match="try again"):
         seen.extend(number for batch in loader for number in numbers_in(batch))
     assert seen + flat(epoch_of(loader)) == [*range(22), *range(23, 31)]
-    assert epoch_of(loader) == []
+    with pytest.warns(RuntimeWarning, match="has ended"):
+        assert epoch_of(loader) == []
 
 
 def test_a_stream_frees_its_samples():
