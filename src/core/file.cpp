@@ -189,7 +189,9 @@ Bytes read_file(const std::string& path, const Limits& limits, CancelToken& canc
 Bytes read_range(const FileRange& range, const Limits& limits, CancelToken& cancel,
                  const std::function<ReadTarget(size_t)>& allocate) {
   check_file_bytes(range.bytes, limits);
-  const Descriptor file = open_to_read(range.path, Descriptor::Use::short_lived, cancel);
+  const Descriptor own =
+      range.file ? Descriptor(-1) : open_to_read(range.path, Descriptor::Use::short_lived, cancel);
+  const Descriptor& file = range.file ? *range.file : own;
   const auto [into, bypasses_cache] = allocate(range.bytes);
   if ((bypasses_cache ? read_past_cache : read_at)(file, range.offset_bytes, into, range.bytes) <
       range.bytes) {

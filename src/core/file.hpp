@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -77,6 +78,7 @@ struct FileRange {
   std::string path;
   u64 offset_bytes;
   u64 bytes;
+  std::shared_ptr<const Descriptor> file{};  // If this is null, each read opens the path.
 };
 
 // Reads a part of a regular file, as read_file() reads a whole one.

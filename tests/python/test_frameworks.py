@@ -220,7 +220,7 @@ def test_torchs_own_arguments_are_understood(torch, photo):
         assert_array_equal(torch.from_dlpack(image).cpu().numpy(), pixels)
     with pytest.raises(TypeError, match="must be on the host"):
         px.decode(file.cuda())
-    with pytest.raises(TypeError, match=r"of torch\.bfloat16"):
+    with pytest.raises(TypeError, match="is of bfloat16"):
         px.download(torch.zeros((2, 2), dtype=torch.bfloat16, device="cuda"))
 
 

@@ -117,10 +117,9 @@ def test_the_training_example_learns_from_shards():
         pixels = scene(i) // 4 + np.uint8([150, 0, 0] if i % 2 else [0, 0, 150])
         members += [(f"{i}.jpg", saved(pixels, "jpeg")), (f"{i}.cls", b"%d" % (i % 2))]
     write_tar("data-0.tar", members)
-    options = ["--classes", 2, "--epochs", 4, "--batch-size", 16, "--size", 32, "--rate", 0.02]
+    options = ["--classes", 2, "--epochs", 5, "--batch-size", 8, "--size", 32, "--rate", 0.003]
     output = run(ROOT / "examples/train.py", "data-{0..0}.tar", "data-0.tar", *options).stdout
-    first, _, _, last = map(float, re.findall(r"loss ([\d.]+), accuracy", output))
-    assert last < 0.7 * first
+    assert max(map(float, re.findall(r"accuracy ([\d.]+)%", output))) > 90
     assert run(ROOT / "examples/train.py", "data-0.tar", "data-0.tar", *options).stdout == ""
 
 

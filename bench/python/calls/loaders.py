@@ -4,6 +4,7 @@ import io
 import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -83,6 +84,15 @@ def with_progressive(name: str) -> Iterator[Contender]:
         yield load_epochs(px.Loader, paths)
 
 
+def from_copies(name: str) -> Iterator[Contender]:
+    """Each sample has a file of its own, so the CPU's cache holds as few of them as of shards."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{index}.jpg") for index in range(EPOCH)]
+        for path, file in zip(paths, repeated(sets.files_of(name), EPOCH), strict=True):
+            path.write_bytes(file)
+        yield load_epochs(px.Loader, epoch_of(paths))
+
+
 def write_shard(path: Path, files: list[bytes]) -> str:
     with tarfile.open(path, "w") as tar:
         for index, file in enumerate(files):
@@ -132,15 +142,17 @@ def train_resnet(name: str, is_synthetic: bool) -> Iterator[Contender]:
         previous_step.synchronize()
         previous_step.record()
 
-    for _ in range(10):  # cuDNN chooses its algorithms in the first steps.
-        step(None)
+    # cuDNN chooses its algorithms in each thread's first steps, so one thread takes all steps.
+    trainer = ThreadPoolExecutor(1)
+    list(trainer.map(step, range(10)))
     setup = "one batch on the GPU" if is_synthetic else "pixrush.torch.Loader"
-    yield Contender("pixrush", setup, [step], ONE_BATCH)
+    yield Contender("pixrush", setup, [lambda _: trainer.submit(step, None).result()], ONE_BATCH)
 
 
 CASES: dict[str, Case] = {
     "loader/imagenet": partial(beside_dali, "imagenet"),
     "loader/imagenet/10-percent-progressive": partial(with_progressive, "imagenet"),
+    "loader/imagenet/copies": partial(from_copies, "imagenet"),
     "loader/imagenet/shards": partial(from_shards, "imagenet"),
     "loader/imagenet/rand-augment": partial(beside_dali, "imagenet", RAND_AUGMENT),
     "loader/imagenet/dino": partial(with_views, "imagenet"),

@@ -22,6 +22,15 @@ constexpr size_t kMinPendingBlocks = 4;
 
 size_t bytes_of(const Block& block) { return block.get_deleter().bytes; }
 
+// Growth is for good, so it is worth a wait that outlasts several batches of a loader.
+void wait_before_growing(const std::function<bool()>& is_over) {
+  constexpr std::chrono::microseconds kNap{100};
+  const auto end = PollClock::now() + std::chrono::milliseconds(15);
+  while (!is_over() && PollClock::now() < end) {
+    std::this_thread::sleep_for(kNap);
+  }
+}
+
 }  // namespace
 
 Fence OutputPool::place_fence(Stream stream) {
@@ -108,23 +117,23 @@ Block OutputPool::lease(size_t bytes, Stream stream, u64 stream_id) {
 
 Block OutputPool::lease_temporary(size_t bytes, size_t total_bytes) {
   constexpr size_t kBlocksInSlab = 6;
-  const size_t held_bytes = temporaries_.held_bytes();
-  const size_t room = total_bytes - std::min(total_bytes, held_bytes);
-  const size_t slab_bytes = std::clamp(room, bytes, kBlocksInSlab * bytes);
-  Block block = temporaries_.try_lease(bytes, slab_bytes + slab_bytes / 8);
+  const size_t room = total_bytes - std::min(total_bytes, temporaries_.held_bytes());
+  Block block;
+  // Such blocks are soon free again, which closes the gaps between them.
+  wait_before_growing([&] { return room > 0 || (block = temporaries_.reuse(bytes)) != nullptr; });
+  if (!block) {
+    const size_t slab_bytes = std::clamp(room, bytes, kBlocksInSlab * bytes);
+    block = temporaries_.try_lease(bytes, slab_bytes + slab_bytes / 8);
+  }
   return block ? std::move(block) : lease(bytes);
 }
 
-void OutputPool::wait_to_reuse(size_t bytes, std::chrono::microseconds time) {
-  constexpr std::chrono::microseconds kNap{100};
-  const auto is_worth_waiting = [&] {
+void OutputPool::wait_to_reuse(size_t bytes) {
+  wait_before_growing([&] {
     const std::lock_guard lock(mutex_);
     reclaim();
-    return backlog().first_event && !pool_.reuse(bytes);
-  };
-  for (const auto end = PollClock::now() + time; PollClock::now() < end && is_worth_waiting();) {
-    std::this_thread::sleep_for(kNap);
-  }
+    return !backlog().first_event || pool_.reuse(bytes) != nullptr;
+  });
 }
 
 void OutputPool::retire(Block block, std::vector<Fence> readers) {

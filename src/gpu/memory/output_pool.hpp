@@ -9,7 +9,6 @@
 // every stream capture, so only a user's own thread does it, and only for many blocks at once.
 #pragma once
 
-#include <chrono>
 #include <deque>
 #include <functional>
 #include <map>
@@ -51,9 +50,10 @@ class OutputPool {
   Block lease(size_t bytes, Stream stream, u64 stream_id);
   // Leases a block that the library itself uses and frees. Up to about `total_bytes` of such blocks
   // share one slab, so that their changing sizes neither waste memory nor split results' slabs.
+  // Past that total, the lease waits briefly for a gap.
   Block lease_temporary(size_t bytes, size_t total_bytes);
-  // Waits at most `time` for a pending block, if a lease would otherwise grow the pool.
-  void wait_to_reuse(size_t bytes, std::chrono::microseconds time);
+  // Waits briefly for a pending block, if a lease would otherwise grow the pool.
+  void wait_to_reuse(size_t bytes);
   // Frees the block once its readers are done. Each reader's work ends at its event. Only the last
   // reader may lack an event, and its work then ends at the current end of its stream.
   void retire(Block block, std::vector<Fence> readers);

@@ -19,9 +19,6 @@ namespace {
 // pixels. All calls that a context has in flight then stay within that bound.
 constexpr size_t kRoundsInWorkspace = 8;
 constexpr size_t kMaxSourcesInRound = 1024;
-// A batch that another library has dropped is free once all work on the GPU at that time is done.
-// The loader's own takes at most about this long.
-constexpr std::chrono::milliseconds kMaxWaitForDroppedBatch{3};
 
 // Runs one load in rounds, each of which decodes and resizes as many images as fit.
 class LoadRun {
@@ -74,7 +71,7 @@ class LoadRun {
     ImageView bytes;
   };
 
-  void wait_for_pixel_budget() const {
+  void wait_for_pixel_budget() {
     // A batch with a long serial pass leaves the GPU idle unless several more are under way.
     size_t overlap = 1;
     size_t bytes = 0;
@@ -85,7 +82,11 @@ class LoadRun {
       }
     }
     if (call_->budget) {
-      call_->budget->pixels->take(std::min(bytes, round_bytes_) / overlap, *cancel_);
+      GpuBudget::Share& share = *call_->budget->pixels;
+      bytes = std::min(bytes, round_bytes_);
+      share.take(bytes / overlap, *cancel_);
+      all_batches_pixel_bytes_ =
+          overlap > 1 ? std::numeric_limits<size_t>::max() : std::max(share.max_bytes(), 2 * bytes);
     }
   }
 
@@ -96,8 +97,10 @@ class LoadRun {
         bytes += call_->device.is_cuda() ? shape_of_load(sources_.size(), view).bytes() : 0;
       }
       call_->budget->result->take(bytes, *cancel_);
+      // A batch that another library has dropped is free once the GPU has done the work that it had
+      // then.
       if (bytes > 0) {
-        resources_->device_outputs.wait_to_reuse(bytes, kMaxWaitForDroppedBatch);
+        resources_->device_outputs.wait_to_reuse(bytes);
       }
     }
     results_.clear();
@@ -288,7 +291,7 @@ class LoadRun {
       return ops::Host(resources_->helpers, resources_->host_outputs, *cancel_).scratch(bytes);
     }
     gpu::OutputPool& pool = workers_->resources->device_outputs;
-    return call_->budget ? pool.lease_temporary(bytes, call_->budget->pixels->max_bytes())
+    return call_->budget ? pool.lease_temporary(bytes, all_batches_pixel_bytes_)
                          : pool.lease(bytes);
   }
 
@@ -414,6 +417,7 @@ class LoadRun {
   size_t round_bytes_;
   // The bound on a round's pixels, which shrinks on a GPU that is nearly full.
   size_t max_pixel_bytes_ = round_bytes_;
+  size_t all_batches_pixel_bytes_ = 0;  // What the budget lets a loader hold in decoded pixels.
   std::vector<Result> results_;
   bool is_placed_ = false;
   DecodeOptions decoding_;

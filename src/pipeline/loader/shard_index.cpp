@@ -146,6 +146,10 @@ ShardIndex::ShardIndex(std::string path, const ShardOptions& options, CancelToke
   keys_.shrink_to_fit();
 }
 
+void ShardIndex::keep_open(CancelToken& cancel) {
+  file_ = std::make_shared<Descriptor>(open_to_read(path_, Descriptor::Use::long_lived, cancel));
+}
+
 std::string_view ShardIndex::key(size_t sample) const {
   const size_t start = sample == 0 ? 0 : samples_[sample - 1].key_end;
   return std::string_view(keys_).substr(start, samples_[sample].key_end - start);
@@ -157,7 +161,8 @@ std::optional<std::int64_t> ShardIndex::label(size_t sample) const {
 
 std::optional<FileRange> ShardIndex::range(size_t sample, size_t column) const {
   const auto [offset_bytes, bytes] = extents_[sample * columns_ + column];
-  return offset_bytes == 0 ? std::nullopt : std::optional(FileRange{path_, offset_bytes, bytes});
+  return offset_bytes == 0 ? std::nullopt
+                           : std::optional(FileRange{path_, offset_bytes, bytes, file_});
 }
 
 bool ShardIndex::has(size_t column) const {

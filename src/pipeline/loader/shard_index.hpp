@@ -26,6 +26,8 @@ class ShardIndex {
   [[nodiscard]] std::string_view key(size_t sample) const;
   // These two return nothing if the sample lacks the member, or if `cls` holds no integer.
   [[nodiscard]] std::optional<std::int64_t> label(size_t sample) const;
+  // Opens the file for all later ranges.
+  void keep_open(CancelToken& cancel);
   [[nodiscard]] std::optional<FileRange> range(size_t sample, size_t column) const;
   [[nodiscard]] bool has_labels() const { return has_labels_; }
   // Returns whether any sample has the member.
@@ -44,6 +46,7 @@ class ShardIndex {
   };
 
   std::string path_;
+  std::shared_ptr<const Descriptor> file_;
   size_t columns_ = 0;
   std::vector<Sample> samples_;
   std::vector<Extent> extents_;  // Each sample has one for each column.

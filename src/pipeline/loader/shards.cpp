@@ -13,6 +13,8 @@ namespace pixrush::pipeline {
 namespace {
 
 constexpr size_t kMaxShards = 1 << 20;
+// Keeping a shard open saves two of each sample's three system calls, but descriptors are scarce.
+constexpr size_t kMaxOpenShards = 64;
 
 // Reads the digits of one end of a range.
 std::optional<u32> number_in(std::string_view digits) {
@@ -70,7 +72,12 @@ class Shards final : public Dataset {
     std::vector<std::optional<Error>> errors(paths.size());
     CancelToken::watch(std::exchange(options_.poll, {}), [&](CancelToken& cancel) {
       for_each_index(runtime.resources->helpers, paths.size(), paths.size(), cancel, [&](size_t i) {
-        errors[i] = failure_of([&] { shards_[i] = ShardIndex(paths[i], options_, cancel); });
+        errors[i] = failure_of([&] {
+          shards_[i] = ShardIndex(paths[i], options_, cancel);
+          if (i < kMaxOpenShards) {
+            shards_[i].keep_open(cancel);
+          }
+        });
       });
     });
     for (size_t i = 0; i < paths.size(); ++i) {
