@@ -135,6 +135,7 @@ def plain_headline(results: Results) -> str:
         "decode/hd/128": ("Decoding 1080p photographs", "`decode`, 128 a call"),
         "encode/hd/1": ("Encoding 1080p photographs", "`encode`, one a call"),
         "loader/imagenet": ("Random crops of ImageNet files", "`Loader` on paths, 256 a batch"),
+        "loader/imagenet/rand-augment": ("Those with RandAugment", "The same"),
     }
     calls = Results(results.document, "plain_calls")
     return labelled(calls, results.document["plain_calls_gpu"], labels)
@@ -414,6 +415,14 @@ def operator_survey(results: Results) -> str:
     )
 
 
+def loader_memory(results: Results) -> str:
+    rows = results.document["loader_memory"]
+    return table(
+        [f"Images, {results.document['loader_memory_gpu']}", "Most memory until then, GB"],
+        ([f"{row['images']:,}", f"{row['peak_bytes'] / 1e9:.2f}"] for row in rows),
+    )
+
+
 def tracking_kernels(results: Results) -> str:
     def both(window: str, count: str) -> str:
         cases = (f"{TRACKING_KERNELS}{kernel}/{window}/{count}" for kernel in ("warp", "one"))
@@ -591,6 +600,7 @@ TABLES: dict[str, Callable[[Results], str]] = {
         operator_survey,
         tracking_kernels,
         loading,
+        loader_memory,
         cpu_operators,
         blending_power,
         convolution_power,

@@ -3,8 +3,10 @@
 namespace pixrush::ops::adjust {
 namespace {
 
-constexpr TaskSpec kTask{
-    "adjust", TaskKind::operate, {1e-6, 1e-6, 1e-10, 3e-10}, {5e-6, 0.1e-6, 3e-13, 4e-13}};
+constexpr TaskSpec kTask{"adjust",
+                         TaskKind::operate,
+                         {2.2e-6, 2.1e-6, 1.4e-10, 9.2e-10},
+                         {16e-6, 94e-9, 2.6e-13, 8.0e-13}};
 
 // A job changes the brightness, the contrast and the saturation.
 constexpr double kFactor = 1.25;

@@ -7,7 +7,7 @@ namespace {
 constexpr TaskSpec kCornersTask{"corners",
                                 TaskKind::operate,
                                 {11e-6, 4.2e-6, 4.3e-9, 0, 3.2e-10},
-                                {61e-6, 0.24e-6, 2.7e-11, 0, 7.3e-12}};
+                                {39e-6, 0.25e-6, 2.5e-11, 0, 5.9e-12}};
 constexpr TaskSpec kTrackTask{"track",
                               TaskKind::operate,
                               {39e-6, 0.54e-6, 1.0e-9, 2.8e-9},

@@ -3,8 +3,10 @@
 namespace pixrush::ops::warp {
 namespace {
 
-constexpr TaskSpec kTask{
-    "warp", TaskKind::operate, {1e-6, 0.4e-6, 8e-10, 5e-10}, {4.5e-6, 0.1e-6, 6e-13, 3e-13}};
+constexpr TaskSpec kTask{"warp",
+                         TaskKind::operate,
+                         {1.1e-6, 0.49e-6, 2.1e-9, 2.0e-9},
+                         {3.4e-6, 59e-9, 2.2e-12, 3.1e-13}};
 
 WarpOptions options_of(const Job& job, const ImageView& image) {
   const Size size = job.result_size == Size{} ? Size{image.width, image.height} : job.result_size;
