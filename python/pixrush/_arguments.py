@@ -224,10 +224,10 @@ def _pixels(source: Any, is_mask: bool) -> Any:
         if source.mode in ("L", "LA", "RGB", "RGBA", "I;16", "I", "F"):
             return source
         return source.convert("RGBA" if source.has_transparency_data else "RGB")
-    shape = getattr(source, "shape", ())
+    shape: tuple[int, ...] = getattr(source, "shape", ())
     if len(shape) < 3 and sum(side > 1 for side in shape) < 2:
         return None
-    if is_mask and len(shape) == 3 and shape[0] == 1 != shape[2]:
+    if is_mask and len(shape) == 3 and shape[0] == 1 != shape[-1]:
         source = source[0]  # torchvision's masks have this axis.
     return _narrowed(source) if is_mask and isinstance(source, np.ndarray) else source
 
