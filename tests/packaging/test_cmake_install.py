@@ -113,6 +113,6 @@ def test_the_library_exports_the_public_headers_and_nothing_else(prefix, library
     for name in exported - in_c:
         space, owner, *member = name.split("::")
         assert space == "pixrush", name
-        assert owner in functions | classes, name
+        assert owner in classes or (member or [owner])[-1] in functions, name
         assert len(member) < 2, name
         assert all(f"{each}(" in headers for each in member if not each.startswith("~")), name
