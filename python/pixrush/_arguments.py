@@ -251,16 +251,19 @@ def _narrowed(mask: Any) -> Any:
     return mask.astype(np.uint8 if mask.max() < 256 else np.uint16)
 
 
+def _plain_items(values: Any) -> list[Any]:
+    """Returns one value or several as a list, with an array's values as Python's own."""
+    return as_items(values.tolist() if hasattr(values, "tolist") else values)
+
+
 def _counts(name: str, values: Any) -> list[int]:
     """Reads one integer or several."""
-    values = values.tolist() if hasattr(values, "tolist") else values
-    return [count(name, value, 31) for value in as_items(values)]
+    return [count(name, value, 31) for value in _plain_items(values)]
 
 
 def _per_channel(name: str, values: Any) -> list[float]:
     """Reads one number or several numbers."""
-    values = values.tolist() if hasattr(values, "tolist") else values
-    return [number(name, value) for value in as_items(values)]
+    return [number(name, value) for value in _plain_items(values)]
 
 
 def _flags(name: str, value: object, sources: int) -> list[bool]:
