@@ -1,10 +1,9 @@
 require_package(CLI11 2)
-require_library(lcms2 lcms2.h)
 
 find_sources(sources *.cpp)
 list(FILTER sources EXCLUDE REGEX "/cli/(main.cpp|bench_main.cpp|bench/standard/[^/]+)$")
 add_library(pixrush_cli OBJECT ${sources})
-target_link_libraries(pixrush_cli PUBLIC pixrush_bench pixrush_lcms2 PRIVATE CLI11::CLI11)
+target_link_libraries(pixrush_cli PUBLIC pixrush_bench PRIVATE CLI11::CLI11)
 compile_by_folder(pixrush_cli)
 # Parsing arguments takes no time, but optimising CLI11 does. -O0 is not used, since the linker
 # would give the library this file's unoptimised copies of the templates that both use.

@@ -14,6 +14,28 @@ macro(require_package name)
   endif()
 endmacro()
 
+# Finds the libraries of a format that a build may lack, through pkg-config. If one is missing, all
+# sources of the format's folder but codec.cpp are removed from the list `host_sources`.
+function(optional_format folder)
+  string(TOUPPER ${folder} name)
+  option(PIXRUSH_${name} "Read ${folder} files if the library is installed" ON)
+  set(found 0)
+  if(PIXRUSH_${name} AND PKG_CONFIG_FOUND)
+    pkg_check_modules(PIXRUSH_${name}_PACKAGE QUIET IMPORTED_TARGET GLOBAL ${ARGN})
+    if(PIXRUSH_${name}_PACKAGE_FOUND)
+      set(found 1)
+      target_link_libraries(pixrush_internal INTERFACE PkgConfig::PIXRUSH_${name}_PACKAGE)
+    endif()
+  endif()
+  target_compile_definitions(pixrush_internal INTERFACE PIXRUSH_HAS_${name}=${found})
+  if(NOT found)
+    message(WARNING "pixrush: without ${ARGN}, this build does not read ${folder} files")
+    list(FILTER host_sources EXCLUDE REGEX "/formats/${folder}/")
+    set(host_sources ${host_sources} ${CMAKE_CURRENT_SOURCE_DIR}/formats/${folder}/codec.cpp
+        PARENT_SCOPE)
+  endif()
+endfunction()
+
 # Finds a library that installs no CMake package, and defines the target pixrush_<name>.
 function(require_library name header)
   find_path(PIXRUSH_${name}_INCLUDE ${header})

@@ -3,13 +3,14 @@ require_package(PNG 1.6)
 require_package(ZLIB)
 require_package(pugixml 1.11)
 require_library(md md5.h)
+require_library(lcms2 lcms2.h)
 find_package(Threads REQUIRED)
+find_package(PkgConfig QUIET)
 
 # Host code is the same in every build, except for the CUDA driver and the nvJPEG session.
 find_sources(host_sources *.cpp)
 list(FILTER host_sources EXCLUDE REGEX "/(cuda_driver|without_cuda|nvjpeg_session|without_nvjpeg).cpp$")
 find_sources(kernel_sources *.cu)
-set(PIXRUSH_HOST_SOURCES ${host_sources} PARENT_SCOPE)
 set(PIXRUSH_KERNEL_SOURCES ${kernel_sources} PARENT_SCOPE)
 
 # The project's own targets link this interface, which exposes the private headers.
@@ -18,7 +19,15 @@ target_include_directories(pixrush_internal INTERFACE ${PROJECT_SOURCE_DIR}/incl
                                                       ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(pixrush_internal INTERFACE PIXRUSH_VERSION="${PROJECT_VERSION}" ZLIB_CONST)
 target_link_libraries(pixrush_internal INTERFACE JPEG::JPEG PNG::PNG ZLIB::ZLIB Threads::Threads
-                                                 pugixml::pugixml pixrush_md ${CMAKE_DL_LIBS})
+                                                 pugixml::pugixml pixrush_md pixrush_lcms2 ${CMAKE_DL_LIBS})
+
+optional_format(webp libwebp libwebpdemux libwebpmux)
+optional_format(tiff libtiff-4>=4.5)
+optional_format(jpeg2000 libopenjp2>=2.5)
+optional_format(jpegls charls>=2.3)
+optional_format(avif libavif>=0.11)
+optional_format(gif libgif)
+set(PIXRUSH_HOST_SOURCES ${host_sources} PARENT_SCOPE)
 
 add_library(pixrush_host OBJECT ${host_sources})
 target_link_libraries(pixrush_host PRIVATE pixrush_internal)

@@ -129,7 +129,7 @@ list(TRANSFORM fuzzed_cli_patterns PREPEND ${PROJECT_SOURCE_DIR}/cli/)
 find_sources(fuzzed_cli_sources ${fuzzed_cli_patterns})
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp support/platform_emulated.cpp
                     ${fuzzed_cli_sources})
-target_link_libraries(fuzz PRIVATE pixrush_support pixrush_pictures pixrush_emulated pixrush_lcms2
+target_link_libraries(fuzz PRIVATE pixrush_support pixrush_pictures pixrush_emulated
                                    fmt::fmt)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)

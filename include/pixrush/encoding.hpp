@@ -16,7 +16,8 @@
 
 namespace pixrush {
 
-enum class Format { jpeg, png };
+/// pixrush reads all of these formats, and writes the first five.
+enum class Format { jpeg, png, webp, tiff, jpeg2000, jpegls, avif, gif, bmp, pnm };
 
 /// The resolution of a JPEG's components after the first. In order, the values are full resolution,
 /// half horizontally, half in both directions, and half vertically.
@@ -25,7 +26,11 @@ enum class Subsampling { s444, s422, s420, s440 };
 /// How hard a PNG is compressed. `small` is libpng at its defaults, on the CPU engine only.
 enum class Effort { fast, small };
 
+/// How the strips of a TIFF file are compressed. Each method is lossless.
+enum class Compression { none, deflate, lzw };
+
 PIXRUSH_API std::string_view to_string(Format format);
+PIXRUSH_API std::string_view to_string(Compression compression);
 PIXRUSH_API std::string_view to_string(Effort effort);
 /// Returns a name such as "4:2:0".
 PIXRUSH_API std::string_view to_string(Subsampling subsampling);
@@ -35,7 +40,7 @@ using QuantizationTable = std::array<std::uint8_t, 64>;
 
 /// A setting for one format is an error with another format.
 struct EncodeOptions {
-  /// JPEG: the quality, from 1 to 100. The default is 75.
+  /// JPEG and lossy WebP: the quality, from 1 to 100. The default is 75.
   std::optional<int> quality{};
   /// JPEG: one to four quantisation tables, in place of `quality`. Each component takes the next
   /// table, or the last one if there are no more.
@@ -53,7 +58,8 @@ struct EncodeOptions {
   int restart = 0;
   /// JPEG: whether to write a lossless file, of one to four channels of `uint8` or `uint16`. Its
   /// Huffman tables are always optimised. Setting `quality`, `tables`, `subsampling` or
-  /// `progressive` as well is an error.
+  /// `progressive` as well is an error. WebP: whether to write a lossless file. The other formats
+  /// are always lossless.
   bool lossless = false;
   /// Lossless JPEG: the predictor, from 1 to 7. The default is 1, which DICOM prefers.
   std::optional<int> predictor{};
@@ -82,6 +88,8 @@ struct EncodeOptions {
   /// No pixel on the GPU or in pinned memory is read before earlier work on this stream has run.
   Stream stream = nullptr;
   Poll poll{};
+  /// TIFF: the default is `deflate`.
+  std::optional<Compression> compression{};
 };
 
 /// A whole file in host memory. Copies of an EncodedFile share its bytes, and may outlive the

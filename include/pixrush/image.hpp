@@ -34,10 +34,13 @@ enum class Mode {
   nv12,
   /// Requests a palette's indices, or a grey file's samples, unscaled. The image has mode `gray`.
   index,
+  /// Any number of samples that are not just a colour and its alpha, such as a satellite's spectral
+  /// bands. A decode gives this mode only for `native`, and operators and encoders do not take it.
+  bands,
 };
 
-/// The type of a sample. A decode gives `uint8` or `uint16`. Only a tensor can be `int32`, `int64`,
-/// `float64` or `bfloat16`.
+/// The type of a sample. Operators and encoders take images of at most the first five types. The
+/// others are those of tensors, and of the samples of some files in mode `native`.
 enum class DType { uint8, uint16, int16, float16, float32, int32, int64, float64, bfloat16 };
 
 constexpr std::size_t size_of(DType dtype) {

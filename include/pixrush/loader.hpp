@@ -50,7 +50,8 @@ struct LoaderView {
 
 struct LoaderOptions {
   std::size_t batch_size = 0;  ///< The number of rows in a batch on this rank.
-  /// A list of crops or flips has one entry for each source. `out` and `poll` must not be set.
+  /// A list of crops, flips, frames or levels has one entry for each source. `out` and `poll` must
+  /// not be set.
   LoadOptions load{};
   /// No labels, or one for each source.
   std::vector<std::int64_t> labels{};

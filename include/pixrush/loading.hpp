@@ -64,6 +64,10 @@ struct LoadOptions {
   std::optional<TensorView> out{};
   Poll poll{};
   Centering centering = Centering::round;
+  /// These three mean the same as in `DecodeOptions`.
+  std::vector<int> frame{};
+  std::vector<int> level{};
+  bool to_srgb = false;
 };
 
 struct Loaded {

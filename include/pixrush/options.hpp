@@ -17,9 +17,9 @@ namespace pixrush {
 /// Exceeding any of these limits is a `too_large` error. All limits except `cpu_seconds` are
 /// checked before memory is allocated for pixels.
 struct Limits {
-  std::uint64_t pixels = 512'000'000;                      ///< The pixels of one image.
-  std::uint64_t file_bytes = std::uint64_t{1} << 30;       ///< The size of one file.
-  int scans = 500;                                         ///< The scans of one JPEG.
+  std::uint64_t pixels = 512'000'000;                 ///< The pixels of one image or TIFF region.
+  std::uint64_t file_bytes = std::uint64_t{1} << 30;  ///< The bytes that are read of one file.
+  int scans = 500;                                    ///< The scans of one JPEG.
   std::uint64_t metadata_bytes = std::uint64_t{64} << 20;  ///< The metadata of one file.
   /// The decoded bytes of one call. A call that exceeds this limit fails as a whole.
   std::optional<std::uint64_t> call_bytes{};
@@ -73,18 +73,20 @@ struct DecodeOptions {
   /// `uint8` keeps the top 8 bits of deeper samples. `uint16` keeps the file's depth and never
   /// scales. By default `native` gives the type that holds the file's samples, and other modes give
   /// `uint8`. With that default, a deeper file is an error if its largest sample is above 0 and
-  /// under an eighth of its range, since it would be nearly black.
+  /// under an eighth of its range, since it would be nearly black. Signed, floating-point and
+  /// 32-bit samples have only their own type in mode `native`. Those of 64-bit floats are rounded
+  /// to `float32` unless this is `float64`.
   std::optional<DType> dtype{};
   /// Whether to apply the orientation in the file's EXIF or XMP.
   bool orient = true;
   /// No crops, one for all images, or one for each. An image fails if its crop is out of bounds.
   std::vector<Crop> crop{};
   /// Overrides the guess at a JPEG's colour space, for containers such as DICOM that state it
-  /// themselves. PNG files and files of one component ignore it. An image fails if the colour space
-  /// does not fit its three or four components.
+  /// themselves. Other formats and files of one component ignore it. An image fails if the colour
+  /// space does not fit its three or four components.
   ColorSpace colorspace = ColorSpace::automatic;
   /// The tables that abbreviated JPEG files share, as a tables-only stream such as TIFF's
-  /// JPEGTables. A file's own tables override these, and PNG files ignore them.
+  /// JPEGTables. A file's own tables override these, and other formats ignore them.
   std::vector<std::uint8_t> tables{};
   /// Whether missing or damaged pixel data gives the pixels that libjpeg-turbo or libpng recovers,
   /// with a warning, instead of an error.
@@ -108,6 +110,14 @@ struct DecodeOptions {
   /// Decoding another mode into a view is an error.
   std::vector<Mode> out_modes{};
   Poll poll{};
+  /// The page, or the frame of an animation, counted from 0: no values, one for all images, or one
+  /// for each. An image fails if its file has no such frame.
+  std::vector<int> frame{};
+  /// The index in `ImageInfo::levels`, given in the same way. A crop is in that level's pixels.
+  std::vector<int> level{};
+  /// Whether to convert the colours from the file's ICC profile to sRGB. The mode must be `rgb`,
+  /// `bgr`, `gray` or `rgba`.
+  bool to_srgb = false;
 };
 
 struct InfoOptions {

@@ -16,12 +16,12 @@ class InfoMaker {
  public:
   InfoObject operator()(const ImageInfo& info) {
     if (last_ == nullptr || info.kind != last_->kind || info.mode != last_->mode ||
-        info.sampling != last_->sampling) {
+        info.dtype != last_->dtype || info.sampling != last_->sampling) {
       describe_format(info);
     }
     last_ = &info;
     // The order is that of the class's fields.
-    const std::array<nb::object, 11> values = {kind_,
+    const std::array<nb::object, 14> values = {kind_,
                                                nb::int_(info.width),
                                                nb::int_(info.height),
                                                mode_,
@@ -31,7 +31,10 @@ class InfoMaker {
                                                nb::int_(info.orientation),
                                                bytes_of(info.exif),
                                                bytes_of(info.icc),
-                                               bytes_of(info.xmp)};
+                                               bytes_of(info.xmp),
+                                               dtype_,
+                                               nb::int_(info.frames),
+                                               sizes_of(info.levels)};
     const nb::object object = make_(type_);
     for (size_t i = 0; i < values.size(); ++i) {
       if (PyObject_GenericSetAttr(object.ptr(), fields_[i].ptr(), values[i].ptr()) != 0) {
@@ -50,15 +53,28 @@ class InfoMaker {
     sampling_ = nb::tuple(sampling);
     kind_ = nb::cast(to_string(info.kind));
     mode_ = nb::cast(to_string(info.mode));
+    dtype_ = nb::cast(to_string(info.dtype));
+  }
+
+  // Makes each pixrush.Level as tuple.__new__() does, without its constructor in Python.
+  [[nodiscard]] nb::tuple sizes_of(const std::vector<PyramidLevel>& levels) const {
+    nb::list all;
+    for (const auto& [width, height, tile_width, tile_height] : levels) {
+      all.append(make_tuple_(level_type_, nb::make_tuple(width, height, tile_width, tile_height)));
+    }
+    return nb::tuple(all);
   }
 
   nb::handle type_ = Package::info;
   nb::object make_ = type_.attr("__new__");
   nb::tuple fields_{nb::object(type_.attr("__match_args__"))};
+  nb::object level_type_ = nb::module_::import_("pixrush._results").attr("Level");
+  nb::object make_tuple_ = nb::handle(reinterpret_cast<PyObject*>(&PyTuple_Type)).attr("__new__");
   // Files of the same format as the last one share these objects with it.
   const ImageInfo* last_ = nullptr;
   nb::object kind_;
   nb::object mode_;
+  nb::object dtype_;
   nb::object sampling_;
 };
 

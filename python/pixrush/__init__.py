@@ -52,7 +52,7 @@ from pixrush._loader_batch import LoaderBatch, ViewBatch
 from pixrush._loading import Loaded
 from pixrush._mjpeg import MjpegSplitter
 from pixrush._pending import Pending
-from pixrush._results import EncodedBatch, EncodedFile, ImageInfo, InfoList
+from pixrush._results import EncodedBatch, EncodedFile, ImageInfo, InfoList, Level
 from pixrush._run import Workspace
 from pixrush._tensor import Tensor
 from pixrush._torch_compile import skip_in_dynamo as _skip_in_dynamo
@@ -81,6 +81,7 @@ __all__ = [
     "ImageInfo",
     "InfoList",
     "Job",
+    "Level",
     "Limits",
     "Loaded",
     "Loader",

@@ -22,6 +22,7 @@ from pixrush._types import (
     DType,
     Engine,
     Images,
+    Indices,
     OnError,
     Source,
     Stream,
@@ -36,6 +37,9 @@ class SharedDecodeOptions(TypedDict, total=False):
     partial: bool
     exact: bool
     background: Color | None
+    frame: Indices | None
+    level: Indices | None
+    to_srgb: bool
 
 
 class PixelOptions(SharedDecodeOptions, total=False):
@@ -117,8 +121,9 @@ class Decoding(HasPlainContext):
     @overload
     def decode(self, sources: Iterable[Source], **options: Unpack[DecodeOptions]) -> Batch: ...
     def decode(self, sources: Source | Iterable[Source], **options: Unpack[DecodeOptions]) -> Any:
-        """Decodes JPEG and PNG files to the same pixels as libjpeg-turbo and libpng.
+        """Decodes image files to the same pixels as libjpeg-turbo, libpng and the like.
 
+        The formats are JPEG, PNG, WebP, TIFF, JPEG 2000, HTJ2K, JPEG-LS, AVIF, GIF, BMP and PNM.
         On return every pixel is written, and any stream may read it.
 
         Args:
@@ -132,10 +137,18 @@ class Decoding(HasPlainContext):
             dtype: `uint8` keeps the top 8 bits of deeper samples, and `uint16` keeps the file's
                 depth. By default, mode `native` uses whichever holds the samples and other modes
                 use `uint8`; a deeper file that would then be nearly black, such as a CT slice or a
-                mask, is an error.
+                mask, is an error. In mode `native`, signed samples are `int16` and floating-point
+                ones `float32`, or `float64` if the file has those and they are asked for.
             orient: Whether to apply the orientation in the file's EXIF or XMP. By default true.
             crop: (left, top, right, bottom) after orientation: one box for all images, or one for
-                each. By default there is no crop.
+                each. By default there is no crop. Of a TIFF file or a slide, only the tiles that a
+                box touches are read, so repeat a path to get many patches in one call.
+            frame: The page, or the frame of an animation, counted from 0: one for all images, or
+                one for each. By default the first.
+            level: The index in `ImageInfo.levels` of a pyramid's level: one for all images, or one
+                for each. A crop is in that level's pixels. By default the full resolution.
+            to_srgb: Whether to convert the colours from the file's ICC profile to sRGB, in mode
+                `rgb`, `bgr`, `gray` or `rgba`. By default false.
             colorspace: The colour space of a JPEG of three or four components, for containers such
                 as DICOM that record it themselves. The default, `auto`, infers it from the file.
             tables: The tables that abbreviated JPEG files share, as the bytes of a tables-only

@@ -41,7 +41,22 @@ class JobOptions(TypedDict, total=False):
     channels: int
     dtype: DType
     count: int | None
-    kind: Literal["sequential", "progressive", "arithmetic", "lossless", "png"]
+    kind: Literal[
+        "sequential",
+        "progressive",
+        "arithmetic",
+        "lossless",
+        "png",
+        "webp",
+        "tiff",
+        "jpeg2000",
+        "htj2k",
+        "jpegls",
+        "avif",
+        "gif",
+        "bmp",
+        "pnm",
+    ]
     quality: int | None
     optimize: bool
     effort: Effort

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 from pixrush import _core
 from pixrush._errors import Error
@@ -21,17 +21,31 @@ class ResultList(list[T | Any]):
         self.errors = errors
 
 
+class Level(NamedTuple):
+    """One resolution of a pyramid, in pixels after orientation."""
+
+    width: int
+    height: int
+    tile_width: int
+    """Both sides of a tile are 0 if the level is not tiled."""
+    tile_height: int
+
+
+Level.__module__ = "pixrush"
+
+
 @dataclass(frozen=True)
 class ImageInfo:
-    """What a file's headers say.
+    """What a file's headers say about its first frame.
 
-    `mode`, `channels` and `bits` are those that a decode in mode `native` gives.
+    `mode`, `channels`, `bits` and `dtype` are those that a decode in mode `native` gives.
     """
 
     __module__ = "pixrush"
 
     kind: str
-    """`png`, or for a JPEG `sequential`, `progressive`, `arithmetic` or `lossless`."""
+    """For a JPEG `sequential`, `progressive`, `arithmetic` or `lossless`, and otherwise `png`,
+    `webp`, `tiff`, `jpeg2000`, `htj2k`, `jpegls`, `avif`, `gif`, `bmp` or `pnm`."""
     width: int
     """The width in pixels, after orientation."""
     height: int
@@ -40,13 +54,18 @@ class ImageInfo:
     channels: int
     bits: int
     sampling: tuple[tuple[int, int], ...]
-    """The horizontal and vertical sampling factors of each component of a JPEG. Empty for PNG."""
+    """The horizontal and vertical sampling factors of each component of a JPEG, or nothing."""
     orientation: int
     """The EXIF orientation, from 1 to 8."""
     exif: bytes = field(repr=False)
     """The EXIF data from its TIFF header on. Like `icc` and `xmp`, it is empty if there is none."""
     icc: bytes = field(repr=False)
     xmp: bytes = field(repr=False)
+    dtype: str = "uint8"
+    frames: int = 1
+    """The number of pages, or of an animation's frames."""
+    levels: tuple[Level, ...] = ()
+    """The levels that `decode(level=)` chooses from, starting with the full resolution."""
 
 
 class InfoList(ResultList[ImageInfo]):

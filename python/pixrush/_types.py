@@ -44,7 +44,8 @@ Layout: TypeAlias = Literal["hwc", "chw"]
 Engine: TypeAlias = Literal["auto", "cpu", "cuda", "hardware"]
 GPU_ENGINES = ("cuda", "hardware")
 OnError: TypeAlias = Literal["raise", "keep"]
-Format: TypeAlias = Literal["jpeg", "png"]
+Format: TypeAlias = Literal["jpeg", "png", "webp", "tiff", "jpeg2000"]
+Compression: TypeAlias = Literal["none", "deflate", "lzw"]
 Effort: TypeAlias = Literal["fast", "small"]
 Subsampling: TypeAlias = Literal["4:4:4", "4:2:2", "4:2:0", "4:4:0"]
 Tables: TypeAlias = Sequence[Any] | Mapping[int, Sequence[int]] | NDArray[Any]
@@ -52,6 +53,7 @@ Metadata: TypeAlias = (
     bytes | bytearray | memoryview | Iterable[bytes | bytearray | memoryview | None]
 )
 Color: TypeAlias = str | int | Sequence[int]
+Indices: TypeAlias = int | Sequence[int] | NDArray[Any]
 Crop: TypeAlias = Sequence[int] | Sequence[Sequence[int]] | NDArray[Any]
 
 # These take other libraries' objects, which have no type in common.

@@ -89,7 +89,7 @@ void ImageList::add(const ImageView& view, const std::optional<Mode>& mode,
   }
   const bool is_interleaved_ycbcr = mode == Mode::ycbcr && view.channels == 3;
   if (mode && !is_interleaved_ycbcr &&
-      (*mode == Mode::native || *mode == Mode::index ||
+      (*mode == Mode::native || *mode >= Mode::index ||
        pixel::channels_of(*mode) != view.channels)) {
     fail(ErrorKind::invalid_argument, "image ", size(), " has ", view.channels,
          " channels, which cannot be mode ", to_string(*mode));

@@ -48,6 +48,7 @@ struct Codec {
   // which is reported only if the file is of no other format.
   bool (*sniff)(Bytes file);
   // Reads the options that apply to a whole call, and throws `invalid_argument` for wrong ones.
+  // This is null in a build that lacks the format's library.
   std::shared_ptr<const Decoder> (*make_decoder)(const DecodeOptions& options);
   // Estimates the work of decoding a photograph that is only described.
   Work (*estimate_decode)(FileKind kind, int quality, const ImageView& pixels);
@@ -61,6 +62,8 @@ struct Codec {
   // Opens the current GPU's fixed-function decoder, or throws `unsupported` with the reason.
   std::unique_ptr<HardwareSession> (*open_hardware)() = nullptr;
   const Encoding* encoding = nullptr;
+  std::string_view library{};  // The name of the library, if a build may lack it.
+  bool reads_parts = false;    // Whether a large file is read in parts, and has no limit of size.
 
   // Returns whether the format has a decoder for `engine`, which is `cuda` or `hardware`.
   [[nodiscard]] bool decodes_on(Engine engine) const {

@@ -5,8 +5,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "codec/file_reader.hpp"
 #include "core/bytes.hpp"
 #include "core/cancel_token.hpp"
 #include "core/work.hpp"
@@ -28,7 +30,24 @@ struct Kind {
   // A sub-batch lasts as long as the serial pass through its longest file, however few files it
   // has. The sub-batches of a kind with long passes are therefore larger, by this factor.
   size_t sub_batch_scale = 1;
+  bool reads_regions = false;  // Whether every engine decodes only what a crop touches.
 };
+
+// Which of a file's images a call wants, and in which form.
+struct Selection {
+  int frame = 0;
+  int level = 0;
+  Mode mode = Mode::native;
+  std::optional<DType> dtype{};
+};
+
+// Throws `invalid_argument` unless the index is under `count`. `what` is "frame" or "level".
+inline void check_selected(std::string_view what, int index, size_t count) {
+  if (index < 0 || std::cmp_greater_equal(index, count)) {
+    fail(ErrorKind::invalid_argument, "there is no ", what, " ", index, ", since the file has ",
+         count, " ", what, count == 1 ? "" : "s");
+  }
+}
 
 // A file whose headers have been parsed. It may point into the file's bytes.
 class ParsedImage : public Polymorphic {
@@ -37,9 +56,17 @@ class ParsedImage : public Polymorphic {
   [[nodiscard]] virtual const pixel::StoredImage& stored() const = 0;
   [[nodiscard]] virtual ImageInfo describe(const Limits& limits) const = 0;
 
+  // Chooses the image that stored() describes. A decode calls this once, before it plans a target.
+  virtual void select(const Selection& selection) {
+    check_selected("frame", selection.frame, 1);
+    check_selected("level", selection.level, 1);
+  }
   // Applies a decode's options, before any of the following is called. Throws if no engine can
   // decode the file with them.
   virtual void prepare(const DecodeOptions& /*options*/) {}
+  // Lets the format narrow stored() to the region that the target shows. Returns the number of the
+  // file's bytes that the decode needs.
+  virtual size_t narrow(pixel::Target& /*target*/, size_t file_bytes) { return file_bytes; }
   // The most pixels that one byte of a valid file can hold, if the coding has such a bound.
   [[nodiscard]] virtual std::optional<u64> max_pixels_per_byte() const { return std::nullopt; }
   // The time that the pixels take on any engine, as the number of the file's bytes that take as
@@ -71,6 +98,12 @@ class Decoder : public Polymorphic {
   // Parses a file that has the format's signature, or throws what is wrong with it.
   [[nodiscard]] virtual std::unique_ptr<ParsedImage> parse(Bytes file,
                                                            const Limits& limits) const = 0;
+  // A format with Codec::reads_parts implements this too. The image may use `file` until narrow()
+  // has returned.
+  [[nodiscard]] virtual std::unique_ptr<ParsedImage> parse_parts(FileReader& /*file*/,
+                                                                 const Limits& /*limits*/) const {
+    return nullptr;
+  }
 };
 
 // The Decoder of a format that needs none of a call's options to parse a file.

@@ -17,6 +17,7 @@ using u16 = std::uint16_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 using i16 = std::int16_t;
+using i64 = std::int64_t;
 using std::size_t;
 
 constexpr size_t kMiB = size_t{1} << 20;

@@ -64,6 +64,18 @@ inline void check_output_mode(size_t index, Mode expected, Mode actual) {
   }
 }
 
+// Checks that operators and encoders can take an image that a decode in mode `native` gave.
+inline void check_is_picture(const Image& image) {
+  if (image.mode() == Mode::bands) {
+    fail(ErrorKind::invalid_argument, "the image has ", image.channels(),
+         " bands; take up to four of them as an array, or decode it in another mode");
+  }
+  if (image.dtype() > DType::float32) {
+    fail(ErrorKind::invalid_argument, "the image is of ", to_string(image.dtype()),
+         ", which no operator or encoder takes");
+  }
+}
+
 // `used_bits` is the bitwise OR of all of an image's samples.
 inline void check_samples(u32 used_bits, int precision) {
   if (used_bits >> precision != 0) {

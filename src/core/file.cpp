@@ -168,22 +168,37 @@ std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits, CancelTo
   return bytes;
 }
 
-Bytes read_file(const std::string& path, const Limits& limits, CancelToken& cancel,
-                const std::function<ReadTarget(size_t)>& allocate) {
-  const Descriptor file = open_to_read(path, Descriptor::Use::short_lived, cancel);
+std::optional<u64> size_of_file(const Descriptor& file) {
   struct stat status{};
   if (fstat(file.get(), &status) != 0) {
     fail_with_errno("cannot open the file");
   }
-  if (!S_ISREG(status.st_mode)) {
+  return S_ISREG(status.st_mode) ? std::optional<u64>(status.st_size) : std::nullopt;
+}
+
+Bytes read_whole(const Descriptor& file, std::optional<u64> size, const Limits& limits,
+                 CancelToken& cancel, const std::function<ReadTarget(size_t)>& allocate) {
+  if (!size) {
     const std::vector<u8> bytes = read_pipe(file, limits, cancel);
     u8* into = allocate(bytes.size()).memory;
     std::ranges::copy(bytes, into);
     return {into, bytes.size()};
   }
-  check_file_bytes(status.st_size, limits);
-  const auto [into, bypasses_cache] = allocate(status.st_size);
-  return {into, (bypasses_cache ? read_past_cache : read_at)(file, 0, into, status.st_size)};
+  check_file_bytes(*size, limits);
+  const auto [into, bypasses_cache] = allocate(*size);
+  return {into, (bypasses_cache ? read_past_cache : read_at)(file, 0, into, *size)};
+}
+
+Bytes read_file(const std::string& path, const Limits& limits, CancelToken& cancel,
+                const std::function<ReadTarget(size_t)>& allocate) {
+  const Descriptor file = open_to_read(path, Descriptor::Use::short_lived, cancel);
+  return read_whole(file, size_of_file(file), limits, cancel, allocate);
+}
+
+void read_exactly(const Descriptor& file, u64 offset, ReadTarget into, size_t size) {
+  if ((into.bypasses_cache ? read_past_cache : read_at)(file, offset, into.memory, size) < size) {
+    fail(ErrorKind::truncated, "the file has become shorter since it was first read");
+  }
 }
 
 Bytes read_range(const FileRange& range, const Limits& limits, CancelToken& cancel,
@@ -192,12 +207,9 @@ Bytes read_range(const FileRange& range, const Limits& limits, CancelToken& canc
   const Descriptor own =
       range.file ? Descriptor(-1) : open_to_read(range.path, Descriptor::Use::short_lived, cancel);
   const Descriptor& file = range.file ? *range.file : own;
-  const auto [into, bypasses_cache] = allocate(range.bytes);
-  if ((bypasses_cache ? read_past_cache : read_at)(file, range.offset_bytes, into, range.bytes) <
-      range.bytes) {
-    fail(ErrorKind::truncated, "the file has become shorter since it was first read");
-  }
-  return {into, range.bytes};
+  const ReadTarget into = allocate(range.bytes);
+  read_exactly(file, range.offset_bytes, into, range.bytes);
+  return {into.memory, range.bytes};
 }
 
 std::vector<u8> read_file(const std::string& path, const Limits& limits) {

@@ -57,6 +57,11 @@ struct ReadTarget {
 Bytes read_file(const std::string& path, const Limits& limits, CancelToken& cancel,
                 const std::function<ReadTarget(size_t)>& allocate);
 
+// The steps of read_file(). Only a regular file has a size.
+std::optional<u64> size_of_file(const Descriptor& file);
+Bytes read_whole(const Descriptor& file, std::optional<u64> size, const Limits& limits,
+                 CancelToken& cancel, const std::function<ReadTarget(size_t)>& allocate);
+
 std::vector<u8> read_file(const std::string& path, const Limits& limits = {});
 
 // Throws `io` with errno's text.
@@ -73,6 +78,9 @@ std::vector<u8> read_pipe(const Descriptor& file, const Limits& limits, CancelTo
 
 // Reads from an offset of a regular file. Returns less than `size` only at the file's end.
 size_t read_at(const Descriptor& file, u64 offset, u8* into, size_t size);
+
+// Reads bytes that a regular file is known to have had, and throws `truncated` if it has shrunk.
+void read_exactly(const Descriptor& file, u64 offset, ReadTarget into, size_t size);
 
 struct FileRange {
   std::string path;

@@ -44,7 +44,7 @@ std::string_view to_string(Cause cause) {
 
 std::string_view to_string(Mode mode) {
   return pick(mode, "rgb", "bgr", "gray", "rgba", "native", "gray_alpha", "cmyk", "luma", "ycbcr",
-              "nv12", "index");
+              "nv12", "index", "bands");
 }
 
 std::string_view to_string(ColorSpace colorspace) {
@@ -54,6 +54,10 @@ std::string_view to_string(ColorSpace colorspace) {
 std::string_view to_string(DType dtype) {
   return pick(dtype, "uint8", "uint16", "int16", "float16", "float32", "int32", "int64", "float64",
               "bfloat16");
+}
+
+std::string_view to_string(Compression compression) {
+  return pick(compression, "none", "deflate", "lzw");
 }
 
 std::string_view to_string(Effort effort) { return pick(effort, "fast", "small"); }

@@ -137,8 +137,10 @@ void copy_pixels(const PixelCopy& copy) {
     copy_samples<1>(to, from);
   } else if (size_of(from.dtype) == 2) {
     copy_samples<2>(to, from);
-  } else {
+  } else if (size_of(from.dtype) == 4) {
     copy_samples<4>(to, from);
+  } else {
+    copy_samples<8>(to, from);
   }
 }
 

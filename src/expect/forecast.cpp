@@ -179,7 +179,11 @@ std::vector<JobImage> images_of(const Runtime& runtime, const Job& job) {
   const std::span sources = std::span(job.files).first(std::min(job.files.size(), count_of(job)));
   const auto describe = [&](pipeline::Item& item, size_t i) {
     const bool is_native = item.image->kind().wants_native && job.operation != OperationKind::load;
-    pipeline::prepare({.mode = is_native ? Mode::native : Mode::rgb, .exact = false}, 0, item);
+    const DecodeOptions options{.mode = is_native ? Mode::native : Mode::rgb,
+                                .dtype = is_native ? std::nullopt : std::optional(DType::uint8),
+                                .exact = false};
+    pipeline::select_image(options, 0, item);
+    pipeline::prepare(options, 0, item);
     JobImage image{item.target.view, item.work};
     image.decoding.is_path = sources[i].is_file() && !job.memory;
     return image;

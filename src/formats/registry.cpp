@@ -9,8 +9,6 @@ namespace pixrush {
 namespace formats {
 namespace {
 
-using namespace std::string_view_literals;
-
 struct Signature {
   std::string_view format;
   size_t offset;
@@ -19,23 +17,10 @@ struct Signature {
 
 // These formats have no Codec, and are known only so that the error can name them.
 constexpr std::array kOtherFormats = {
-    Signature{"DICOM", 128, "DICM"},
-    Signature{"WebP", 8, "WEBPVP8"},
-    Signature{"HEIC", 4, "ftyphei"},
-    Signature{"HEIC", 4, "ftyphev"},
-    Signature{"HEIC", 4, "ftypmif1"},
-    Signature{"HEIC", 4, "ftypmsf1"},
-    Signature{"AVIF", 4, "ftypavi"},
-    Signature{"JPEG 2000", 4, "jP  \r\n"},
-    Signature{"JPEG 2000", 0, "\xFF\x4F\xFF\x51"},
-    Signature{"JPEG XL", 4, "JXL \r\n"},
+    Signature{"DICOM", 128, "DICM"},     Signature{"HEIC", 4, "ftyphei"},
+    Signature{"HEIC", 4, "ftyphev"},     Signature{"HEIC", 4, "ftypmif1"},
+    Signature{"HEIC", 4, "ftypmsf1"},    Signature{"JPEG XL", 4, "JXL \r\n"},
     Signature{"JPEG XL", 0, "\xFF\x0A"},
-    Signature{"TIFF", 0, "II*\0"sv},
-    Signature{"TIFF", 0, "MM\0*"sv},
-    Signature{"TIFF", 0, "II+\0"sv},
-    Signature{"TIFF", 0, "MM\0+"sv},
-    Signature{"GIF", 0, "GIF87a"},
-    Signature{"GIF", 0, "GIF89a"},
 };
 
 // Returns the name of a file's format if that is one of the others, and otherwise nothing.
@@ -45,19 +30,14 @@ std::string_view other_format_of(std::string_view file) {
       return other.format;
     }
   }
-  const bool is_bmp =
-      file.starts_with("BM") && file.size() > 10 && file.substr(6, 4) == "\0\0\0\0"sv;
-  return is_bmp ? "BMP" : "";
+  return "";
 }
 
 [[noreturn]] void fail_to_identify(std::string_view file, const std::optional<Error>& damaged) {
-  std::string titles;      // As in "JPEG and PNG".
-  std::string signatures;  // As in "JPEG's signature nor PNG's".
+  std::string titles;  // As in "JPEG, PNG and WebP".
   for (const codec::Codec* codec : codecs()) {
-    const bool is_first = titles.empty();
     const char* separator = codec == codecs().back() ? " and " : ", ";
-    titles += concat(is_first ? "" : separator, codec->title);
-    signatures += concat(is_first ? "" : " nor ", codec->title, is_first ? "'s signature" : "'s");
+    titles += concat(titles.empty() ? "" : separator, codec->title);
   }
   if (const std::string_view other = other_format_of(file); !other.empty()) {
     fail(ErrorKind::unsupported, "the file is ", other, "; pixrush reads ", titles);
@@ -68,23 +48,45 @@ std::string_view other_format_of(std::string_view file) {
   if (file.empty()) {
     fail(ErrorKind::not_an_image, "the file is empty");
   }
-  fail(ErrorKind::not_an_image, "the file starts with neither ", signatures);
+  fail(ErrorKind::not_an_image, "the file has the signature of none of ", titles);
+}
+
+// What looks like a damaged signature may be another format's, so it is only noted in `damaged`.
+const codec::Codec* sniff_all(Bytes file, std::optional<Error>& damaged) {
+  for (const codec::Codec* codec : codecs()) {
+    try {
+      if (codec->sniff(file)) {
+        return codec;
+      }
+    } catch (const Error& error) {
+      damaged = damaged.value_or(error);
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace
 
-const codec::Codec& identify(Bytes file) {
-  std::optional<Error> damaged;  // What looks like a damaged signature may be another format's.
-  for (const codec::Codec* codec : codecs()) {
-    try {
-      if (codec->sniff(file)) {
-        return *codec;
-      }
-    } catch (const Error& error) {
-      damaged = error;
-    }
+void check_is_built(const codec::Codec& codec) {
+  if (codec.make_decoder == nullptr) {
+    fail(ErrorKind::unsupported, codec.title, " needs ", codec.library,
+         ", and this pixrush was built without it");
   }
-  fail_to_identify(as_text(file), damaged);
+}
+
+const codec::Codec* find_codec(Bytes file) {
+  std::optional<Error> damaged;
+  return sniff_all(file, damaged);
+}
+
+const codec::Codec& identify(Bytes file) {
+  std::optional<Error> damaged;
+  const codec::Codec* codec = sniff_all(file, damaged);
+  if (codec == nullptr) {
+    fail_to_identify(as_text(file), damaged);
+  }
+  check_is_built(*codec);
+  return *codec;
 }
 
 const codec::Codec& codec_of(Format format) {
@@ -110,6 +112,7 @@ const codec::Kind& kind_of(FileKind kind) {
 
 const codec::Encoding& encoding_of(Format format) {
   const codec::Codec& codec = codec_of(format);
+  check_is_built(codec);
   if (codec.encoding == nullptr) {
     fail(ErrorKind::unsupported, "pixrush does not write ", codec.title);
   }
@@ -119,6 +122,9 @@ const codec::Encoding& encoding_of(Format format) {
 Format format_named(std::string_view name) {
   std::vector<Format> writable;
   for (const codec::Codec* codec : codecs()) {
+    if (codec->name == name) {
+      check_is_built(*codec);
+    }
     if (codec->encoding != nullptr) {
       writable.push_back(codec->format);
     }
@@ -137,7 +143,7 @@ FileKind kind_named(std::string_view name) {
 Decoders::Decoders(const DecodeOptions& options) {
   decoders_.reserve(codecs().size());
   for (const codec::Codec* codec : codecs()) {
-    decoders_.push_back(codec->make_decoder(options));
+    decoders_.push_back(codec->make_decoder != nullptr ? codec->make_decoder(options) : nullptr);
   }
 }
 

@@ -17,6 +17,10 @@ std::span<const codec::Codec* const> codecs();
 // Tells a file's format by its content. Throws `unsupported` with the name of a known format that
 // pixrush does not decode, and `not_an_image` for any other file.
 const codec::Codec& identify(Bytes file);
+// Returns null unless the bytes start with a format's signature.
+const codec::Codec* find_codec(Bytes file);
+// Throws `unsupported` if the build lacks the format's library.
+void check_is_built(const codec::Codec& codec);
 
 // These throw `invalid_argument` for a value that is no enumerator.
 const codec::Codec& codec_of(Format format);

@@ -31,16 +31,17 @@ inline constexpr std::array kFits = {Fit::stretch, Fit::contain, Fit::cover, Fit
 inline constexpr std::array kWarpFilters = {Resampling::nearest, Resampling::bilinear,
                                             Resampling::bicubic};
 inline constexpr std::array kRoundings = {Rounding::pillow12, Rounding::pillow13_1};
+inline constexpr std::array kCompressions = {Compression::none, Compression::deflate,
+                                             Compression::lzw};
 inline constexpr std::array kEfforts = {Effort::fast, Effort::small};
 
 // The rows that LoadOptions shares with DecodeOptions, and that a load passes on to its decode.
 template <class Options>
 inline constexpr auto kSharedDecodeFields = std::tuple{
-    field("orient", &Options::orient),
-    field("partial", &Options::partial),
-    field("exact", &Options::exact),
-    field("background", &Options::background),
-    field("engine", &Options::engine, kEngines),
+    field("orient", &Options::orient),   field("partial", &Options::partial),
+    field("exact", &Options::exact),     field("background", &Options::background),
+    field("frame", &Options::frame),     field("level", &Options::level),
+    field("to_srgb", &Options::to_srgb), field("engine", &Options::engine, kEngines),
 };
 
 // The rows that LoadOptions shares with ResizeOptions.
@@ -72,20 +73,22 @@ inline constexpr auto kFields<ContextOptions> = std::tuple{
 };
 
 template <>
-inline constexpr auto kFields<DecodeOptions> = std::tuple_cat(
-    kSharedDecodeFields<DecodeOptions>,
-    std::tuple{
-        field("mode", &DecodeOptions::mode,
-              std::array{Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::native, Mode::luma,
-                         Mode::ycbcr, Mode::nv12, Mode::index}),
-        field("dtype", &DecodeOptions::dtype, std::array{DType::uint8, DType::uint16}),
-        field("crop", &DecodeOptions::crop),
-        field("colorspace", &DecodeOptions::colorspace,
-              std::array{ColorSpace::automatic, ColorSpace::gray, ColorSpace::ycbcr,
-                         ColorSpace::rgb, ColorSpace::cmyk, ColorSpace::ycck}),
-        field("tables", &DecodeOptions::tables),
-        field("device", &DecodeOptions::device),
-    });
+inline constexpr auto kFields<DecodeOptions> =
+    std::tuple_cat(kSharedDecodeFields<DecodeOptions>,
+                   std::tuple{
+                       field("mode", &DecodeOptions::mode,
+                             std::array{Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::native,
+                                        Mode::luma, Mode::ycbcr, Mode::nv12, Mode::index}),
+                       field("dtype", &DecodeOptions::dtype,
+                             std::array{DType::uint8, DType::uint16, DType::int16, DType::int32,
+                                        DType::int64, DType::float32, DType::float64}),
+                       field("crop", &DecodeOptions::crop),
+                       field("colorspace", &DecodeOptions::colorspace,
+                             std::array{ColorSpace::automatic, ColorSpace::gray, ColorSpace::ycbcr,
+                                        ColorSpace::rgb, ColorSpace::cmyk, ColorSpace::ycck}),
+                       field("tables", &DecodeOptions::tables),
+                       field("device", &DecodeOptions::device),
+                   });
 
 template <>
 inline constexpr auto kFields<LoadOptions> = std::tuple_cat(
@@ -206,6 +209,7 @@ inline constexpr auto kFields<EncodeOptions> = std::tuple{
     field("bits", &EncodeOptions::bits),
     field("background", &EncodeOptions::background),
     field("effort", &EncodeOptions::effort, kEfforts),
+    field("compression", &EncodeOptions::compression, kCompressions),
     field("exif", &EncodeOptions::exif),
     field("icc", &EncodeOptions::icc),
     field("xmp", &EncodeOptions::xmp),

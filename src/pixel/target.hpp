@@ -22,6 +22,10 @@ struct StoredImage {
   // The planes Y, Cb and Cr, if the decode asks for planes and the file has them.
   int plane_count = 0;
   std::array<PlaneScale, 3> plane_scales{};
+  int bands = 0;  // The number of channels in mode `bands`.
+  // The type of samples that are not unsigned integers of up to 16 bits. Only mode `native` shows
+  // such samples, or bands.
+  std::optional<DType> dtype{};
 
   [[nodiscard]] bool is_transposed() const { return transposes(orientation); }
 };
@@ -44,6 +48,15 @@ ImageView native_view(const StoredImage& stored);
 
 // Returns the fields of a file's description that every format has.
 ImageInfo describe(const StoredImage& stored);
+
+// Returns the rectangle of the stored image that a target shows. The target must not be planar.
+Crop stored_region_of(const Target& target);
+// Makes that rectangle the whole of `stored`, which the target then shows. Returns the rectangle.
+Crop narrow_to_region(StoredImage& stored, Target& target);
+
+// Returns the part of `stored` that the target shows, in the target's orientation. Both have the
+// same channels and type.
+ImageView placed_view(const ImageView& stored, const Target& target);
 
 // Whether the target is the whole stored image, in its stored orientation and sample type.
 bool keeps_shape(const StoredImage& stored, const Target& target);

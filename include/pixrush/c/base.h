@@ -45,7 +45,9 @@ enum {
   /* The rows of Y, followed by half as many rows of interleaved Cb and Cr. Odd sizes round up. */
   PIXRUSH_MODE_NV12 = 10,
   /* Requests a palette's indices, or a grey file's samples, unscaled. The image has mode GRAY. */
-  PIXRUSH_MODE_INDEX = 11
+  PIXRUSH_MODE_INDEX = 11,
+  /* Any number of samples that are not just a colour and its alpha. Only NATIVE gives this mode. */
+  PIXRUSH_MODE_BANDS = 12
 };
 
 typedef int32_t pixrush_dtype;
@@ -57,7 +59,7 @@ enum {
   PIXRUSH_DTYPE_INT16 = 3,
   PIXRUSH_DTYPE_FLOAT16 = 4,
   PIXRUSH_DTYPE_FLOAT32 = 5,
-  PIXRUSH_DTYPE_INT32 = 6, /* Only a tensor can be INT32, INT64, FLOAT64 or BFLOAT16. */
+  PIXRUSH_DTYPE_INT32 = 6, /* No operator or encoder takes an image of this or a later type. */
   PIXRUSH_DTYPE_INT64 = 7,
   PIXRUSH_DTYPE_FLOAT64 = 8,
   PIXRUSH_DTYPE_BFLOAT16 = 9

@@ -25,11 +25,35 @@ enum {
   PIXRUSH_FILE_JPEG_PROGRESSIVE = 2,
   PIXRUSH_FILE_JPEG_ARITHMETIC = 3,
   PIXRUSH_FILE_JPEG_LOSSLESS = 4,
-  PIXRUSH_FILE_PNG = 5
+  PIXRUSH_FILE_PNG = 5,
+  PIXRUSH_FILE_WEBP = 6,
+  PIXRUSH_FILE_TIFF = 7,
+  PIXRUSH_FILE_JPEG2000 = 8,
+  PIXRUSH_FILE_HTJ2K = 9,
+  PIXRUSH_FILE_JPEGLS = 10,
+  PIXRUSH_FILE_AVIF = 11,
+  PIXRUSH_FILE_GIF = 12,
+  PIXRUSH_FILE_BMP = 13,
+  PIXRUSH_FILE_PNM = 14
 };
 
 typedef int32_t pixrush_format;
-enum { PIXRUSH_FORMAT_JPEG = 1, PIXRUSH_FORMAT_PNG = 2 };
+enum {
+  PIXRUSH_FORMAT_JPEG = 1,
+  PIXRUSH_FORMAT_PNG = 2,
+  PIXRUSH_FORMAT_WEBP = 3,
+  PIXRUSH_FORMAT_TIFF = 4,
+  PIXRUSH_FORMAT_JPEG2000 = 5
+};
+
+/* How the strips of a TIFF file are compressed. Each method is lossless. */
+typedef int32_t pixrush_compression;
+enum {
+  PIXRUSH_COMPRESSION_DEFAULT = 0,
+  PIXRUSH_COMPRESSION_NONE = 1,
+  PIXRUSH_COMPRESSION_DEFLATE = 2,
+  PIXRUSH_COMPRESSION_LZW = 3
+};
 
 /* How hard a PNG is compressed. SMALL is libpng at its defaults, on the CPU engine only. */
 typedef int32_t pixrush_effort;
@@ -52,7 +76,7 @@ typedef struct pixrush_frames pixrush_frames;
 
 /* ---- Decoding */
 
-/* A JPEG or PNG file: either a path, or bytes on the host. */
+/* An image file: either a path, or bytes on the host. */
 typedef struct pixrush_source {
   size_t size;
   const char* path;
@@ -94,7 +118,7 @@ typedef struct pixrush_decode_options {
   /* Overrides the guess at the colour space of a JPEG of three or four components. */
   pixrush_colorspace colorspace;
   int32_t inexact; /* AUTO may use the HARDWARE engine, whose pixels are not libjpeg-turbo's. */
-  int32_t reserved;
+  int32_t to_srgb; /* Converts the colours from the file's ICC profile to sRGB. */
   /* Null, or the red, green and blue over which a picture with alpha is composited in mode RGB, BGR
    * or GRAY. By default alpha is dropped. */
   const uint8_t* background;
@@ -102,9 +126,15 @@ typedef struct pixrush_decode_options {
    * JPEGTables. A submitted call copies them. */
   const void* tables;
   size_t tables_bytes;
+  /* `frames` and `levels` each have no entries, one for all images, or one for each. A frame is a
+   * page or an animation's frame, and a level is one of pixrush_image_info's. Both count from 0. */
+  const int32_t* frames;
+  size_t frame_count;
+  const int32_t* levels;
+  size_t level_count;
 } pixrush_decode_options;
 
-/* Decodes JPEG and PNG files. On return every status is final and every pixel is written. */
+/* Decodes image files. On return every status is final and every pixel is written. */
 PIXRUSH_API pixrush_status pixrush_decode(pixrush_context* context, const pixrush_source* sources,
                                           size_t count, const pixrush_decode_options* options,
                                           pixrush_batch** batch, pixrush_error** error);
@@ -175,12 +205,13 @@ typedef struct pixrush_encode_options {
   const uint8_t* tables;
   size_t table_count;
   pixrush_engine engine;
-  int32_t quality;                 /* JPEG: from 1 to 100, and by default 75. */
+  int32_t quality;                 /* JPEG and lossy WebP: from 1 to 100, and by default 75. */
   pixrush_subsampling subsampling; /* JPEG only. */
   int32_t optimize;                /* JPEG: optimises the Huffman tables for each image. */
   int32_t progressive;             /* JPEG: only the CPU engine writes progressive files. */
   int32_t restart;                 /* JPEG: the MCUs between restart markers, up to 65535. */
-  /* JPEG: writes a lossless file of UINT8 or UINT16. `restart` must be a multiple of the width. */
+  /* JPEG: writes a lossless file of UINT8 or UINT16. `restart` must be a multiple of the width.
+   * WebP: writes a lossless file. */
   int32_t lossless;
   int32_t predictor; /* Lossless JPEG: from 1 to 7, and by default 1. */
   /* The number of bits that the samples have. For lossless JPEG this is from 2 to 16, and the
@@ -191,7 +222,7 @@ typedef struct pixrush_encode_options {
   /* Lossy JPEG: the red, green and blue over which an image is composited, or null for white. */
   const uint8_t* background;
   int32_t no_background; /* Lossy JPEG: alpha is dropped, and the pixels that it hid show. */
-  int32_t reserved;
+  pixrush_compression compression; /* TIFF: the default is DEFLATE. */
   /* XMP packets in UTF-8, given like `exif`. A JPEG may hold a packet as extended XMP. */
   const pixrush_bytes* xmp;
   size_t xmp_count;
@@ -230,6 +261,14 @@ PIXRUSH_API void pixrush_files_free(pixrush_files* files);
 
 /* ---- Headers */
 
+/* One resolution of a pyramid. Both sides of a tile are 0 if the level is not tiled. */
+typedef struct pixrush_level {
+  int32_t width;
+  int32_t height;
+  int32_t tile_width;
+  int32_t tile_height;
+} pixrush_level;
+
 typedef struct pixrush_image_info {
   size_t size;
   pixrush_status status;
@@ -242,13 +281,17 @@ typedef struct pixrush_image_info {
   int32_t bits;
   int32_t orientation;     /* The EXIF orientation, from 1 to 8. */
   const int32_t* sampling; /* The horizontal and vertical factor of each component of a JPEG. */
-  size_t components;       /* The number of pairs in `sampling`, which is 0 for a PNG. */
+  size_t components;       /* The number of pairs in `sampling`, which is 0 for other formats. */
   const uint8_t* exif;     /* The EXIF data, starting at its TIFF header. */
   size_t exif_bytes;
   const uint8_t* icc;
   size_t icc_bytes;
   const char* xmp;
   size_t xmp_bytes;
+  pixrush_dtype dtype;         /* The type of a decode in mode NATIVE. */
+  int32_t frames;              /* The number of pages, or of an animation's frames. */
+  const pixrush_level* levels; /* The first frame's levels, starting with the full resolution. */
+  size_t level_count;
 } pixrush_image_info;
 
 /* Reads headers, and decodes no pixels. */

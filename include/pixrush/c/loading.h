@@ -64,6 +64,13 @@ typedef struct pixrush_load_options {
    * number. */
   int32_t floor_centering;
   const uint8_t* background;
+  /* The remaining fields mean the same as in pixrush_decode_options. */
+  const int32_t* frames;
+  size_t frame_count;
+  const int32_t* levels;
+  size_t level_count;
+  int32_t to_srgb;
+  int32_t reserved;
 } pixrush_load_options;
 
 /* The outcome for one source. */

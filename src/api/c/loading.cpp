@@ -103,7 +103,10 @@ LoadOptions c::load_options_of(const pixrush_load_options* options,
       .device = device_from_c(c_struct.device),
       .engine = engine_from_c(c_struct.engine),
       .stream = static_cast<Stream>(c_struct.stream),
-      .centering = c_struct.floor_centering != 0 ? Centering::floor : Centering::round};
+      .centering = c_struct.floor_centering != 0 ? Centering::floor : Centering::round,
+      .frame = vector_of(c_struct.frames, c_struct.frame_count, "frames"),
+      .level = vector_of(c_struct.levels, c_struct.level_count, "levels"),
+      .to_srgb = c_struct.to_srgb != 0};
   set_unless_zero(result.shorter_side, c_struct.shorter_side);
   result.flip = flags_of(c_struct.flips, c_struct.flip_count, "flips");
   if (c_struct.out != nullptr) {

@@ -12,9 +12,9 @@ constexpr std::array kKinds = {
     ErrorKind::not_an_image,     ErrorKind::malformed,     ErrorKind::truncated,
     ErrorKind::unsupported,      ErrorKind::too_large,     ErrorKind::io,
     ErrorKind::invalid_argument, ErrorKind::out_of_memory, ErrorKind::device};
-constexpr std::array kModes = {Mode::rgb,    Mode::bgr,        Mode::gray, Mode::rgba,
-                               Mode::native, Mode::gray_alpha, Mode::cmyk, Mode::luma,
-                               Mode::ycbcr,  Mode::nv12,       Mode::index};
+constexpr std::array kModes = {Mode::rgb,    Mode::bgr,        Mode::gray,  Mode::rgba,
+                               Mode::native, Mode::gray_alpha, Mode::cmyk,  Mode::luma,
+                               Mode::ycbcr,  Mode::nv12,       Mode::index, Mode::bands};
 constexpr std::array kColorSpaces = {ColorSpace::gray, ColorSpace::ycbcr, ColorSpace::rgb,
                                      ColorSpace::cmyk, ColorSpace::ycck};
 constexpr std::array kDTypes = {DType::uint8,   DType::uint16,  DType::int16,
@@ -22,6 +22,7 @@ constexpr std::array kDTypes = {DType::uint8,   DType::uint16,  DType::int16,
                                 DType::int64,   DType::float64, DType::bfloat16};
 constexpr std::array kEngines = {Engine::cpu, Engine::cuda, Engine::hardware};
 
+constexpr std::array kCompressions = {Compression::none, Compression::deflate, Compression::lzw};
 constexpr std::array kEfforts = {Effort::fast, Effort::small};
 constexpr std::array kSubsamplings = {Subsampling::s444, Subsampling::s422, Subsampling::s420,
                                       Subsampling::s440};
@@ -209,7 +210,10 @@ DecodeOptions from_c(const pixrush_decode_options& options, size_t count, Device
           .engine = engine_from_c(options.engine),
           .stream = static_cast<Stream>(options.stream),
           .out = outputs_of(options.out, count, context_device),
-          .out_modes = modes_of(options.out, count)};
+          .out_modes = modes_of(options.out, count),
+          .frame = vector_of(options.frames, options.frame_count, "frames"),
+          .level = vector_of(options.levels, options.level_count, "levels"),
+          .to_srgb = options.to_srgb != 0};
 }
 
 TransferOptions from_c(const pixrush_transfer_options& options, size_t count,
@@ -230,7 +234,8 @@ EncodeOptions from_c(const pixrush_encode_options& options) {
       .icc = metadata_of(options.icc, options.icc_count, "icc"),
       .xmp = metadata_of(options.xmp, options.xmp_count, "xmp"),
       .engine = engine_from_c(options.engine),
-      .stream = static_cast<Stream>(options.stream)};
+      .stream = static_cast<Stream>(options.stream),
+      .compression = enum_from_c(options.compression, kCompressions, "compression")};
   if (options.background != nullptr && options.no_background != 0) {
     fail(ErrorKind::invalid_argument, "give a background or no_background, and not both");
   }
@@ -355,6 +360,7 @@ std::vector<pixrush_image> planes_of(const pixrush_image& image) {
 
 pixrush_image_info to_c(const ImageInfo& info) {
   static_assert(sizeof(Sampling) == 2 * sizeof(int32_t));
+  static_assert(sizeof(PyramidLevel) == sizeof(pixrush_level));
   pixrush_image_info c_struct{};
   c_struct.kind = static_cast<pixrush_file_kind>(info.kind) + 1;
   c_struct.message = "";
@@ -372,6 +378,10 @@ pixrush_image_info to_c(const ImageInfo& info) {
   c_struct.icc_bytes = info.icc.size();
   c_struct.xmp = info.xmp.c_str();
   c_struct.xmp_bytes = info.xmp.size();
+  c_struct.dtype = enum_to_c(info.dtype, kDTypes);
+  c_struct.frames = info.frames;
+  c_struct.levels = reinterpret_cast<const pixrush_level*>(info.levels.data());
+  c_struct.level_count = info.levels.size();
   return c_struct;
 }
 

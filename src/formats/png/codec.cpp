@@ -31,8 +31,9 @@ struct PngImage final : codec::ParsedImage {
   [[nodiscard]] ImageInfo describe(const Limits& limits) const override {
     return png::describe(header, limits);
   }
-  void prepare(const DecodeOptions& options) override {
-    if (options.mode == Mode::index) {
+  void select(const codec::Selection& selection) override {
+    ParsedImage::select(selection);
+    if (selection.mode == Mode::index) {
       show_indices(header);
     }
   }

@@ -25,10 +25,13 @@ __device__ void copy_band(const ImageView& to, const ImageView& from) {
 // A block copies one band, and each thread copies one pixel at a time.
 __global__ void __launch_bounds__(kThreads) copy_bands(const PixelCopy* bands) {
   const PixelCopy band = bands[blockIdx.x];
-  if (band.from.dtype == DType::uint8) {
+  const DType dtype = band.from.dtype;
+  if (dtype == DType::uint8) {
     copy_band<u8>(band.to, band.from);
-  } else if (band.from.dtype == DType::float32) {
+  } else if (dtype == DType::float32 || dtype == DType::int32) {
     copy_band<u32>(band.to, band.from);
+  } else if (dtype == DType::float64 || dtype == DType::int64) {
+    copy_band<u64>(band.to, band.from);
   } else {
     copy_band<u16>(band.to, band.from);
   }

@@ -45,7 +45,7 @@ ConversionJob job_for(Conversion conversion, const ImageView& in, const ImageVie
 }  // namespace
 
 Converter::Converter(const ImageList& images, Mode mode) : images_(&images), mode_(mode) {
-  if (mode == Mode::native || mode == Mode::index) {
+  if (mode == Mode::native || mode >= Mode::index) {
     fail(ErrorKind::invalid_argument, "only a decode has the mode ", to_string(mode));
   }
 }

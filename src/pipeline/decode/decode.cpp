@@ -10,11 +10,14 @@ namespace pixrush::pipeline {
 namespace {
 
 void check_options(size_t sources, const DecodeOptions& options) {
-  if (options.mode == Mode::gray_alpha || options.mode == Mode::cmyk) {
+  if (options.mode == Mode::gray_alpha || options.mode == Mode::cmyk ||
+      options.mode == Mode::bands) {
     fail(ErrorKind::invalid_argument, "mode ", to_string(options.mode),
          " comes only from mode native");
   }
   check_none_one_or_each("crops", options.crop.size(), sources);
+  check_none_one_or_each("frames", options.frame.size(), sources);
+  check_none_one_or_each("levels", options.level.size(), sources);
   pixel::check_background(options.background, options.mode);
   if (!options.out_modes.empty() && options.out_modes.size() != options.out.size()) {
     fail(ErrorKind::invalid_argument, "there are ", options.out_modes.size(), " modes for ",
@@ -23,9 +26,9 @@ void check_options(size_t sources, const DecodeOptions& options) {
   for (size_t i = 0; options.mode != Mode::native && i < options.out_modes.size(); ++i) {
     check_output_mode(i, options.out_modes[i], options.mode);
   }
-  if (options.dtype > DType::uint16) {
-    fail(ErrorKind::invalid_argument, "a decode gives uint8 or uint16, and not ",
-         to_string(options.dtype.value_or(DType::uint8)));
+  if (options.dtype > DType::uint16 && options.mode != Mode::native) {
+    fail(ErrorKind::invalid_argument, "mode ", to_string(options.mode),
+         " gives uint8 or uint16, and not ", to_string(options.dtype.value_or(DType::uint8)));
   }
 }
 
@@ -59,6 +62,7 @@ void take_planar_outputs(std::span<Item> items, std::span<const ImageView> out) 
   for (size_t i = 0; i < out.size(); ++i) {
     Item& item = items[i];
     if (!item.error && item.engine == Engine::cuda && item.target.view.data == nullptr &&
+        item.target.view.dtype <= DType::uint16 && item.target.mode != Mode::bands &&
         has_planar_rows(out[i])) {
       item.target.view = out[i];
     }
@@ -135,12 +139,12 @@ void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
   transfer.run(resources, nullptr, cancel);
 }
 
-Work work_of(const Item& item, bool exact) {
+Work work_of(const Item& item, size_t data_bytes, bool exact) {
   const auto supports = [&](Engine engine) {
     return item.codec != nullptr && item.codec->decodes_on(engine) &&
            !item.image->unsupported_reason(engine, item.target);
   };
-  Work work = item.image->work(item.bytes.size(), item.target.view);
+  Work work = item.image->work(data_bytes, item.target.view);
   work.supported_engines.set(Engine::cuda, supports(Engine::cuda));
   work.supported_engines.set(Engine::hardware, !exact && supports(Engine::hardware));
   work.memory = item.is_in_pinned_file() ? MemoryKind::pinned : MemoryKind::pageable;
@@ -170,14 +174,15 @@ void prepare(const DecodeOptions& options, size_t index, Item& item) {
       item.target.view.pitch_bytes = options.out[index].pitch_bytes;
     }
   }
+  const size_t data_bytes = item.image->narrow(item.target, item.bytes.size());
   const Engine engine = item.codec != nullptr ? options.engine : Engine::cpu;
   check_engine(item, engine);
   item.engine = engine == Engine::automatic ? Engine::cpu : engine;
   item.kind = &item.image->kind();
-  item.weight = item.bytes.size() + item.image->pixel_weight();
-  item.work = work_of(item, options.exact);
+  item.weight = data_bytes + item.image->pixel_weight();
+  item.work = work_of(item, data_bytes, options.exact);
   item.may_be_slow = item.image->may_be_slow();
-  item.loses_bits = item.target.bits < item.stored().bits;
+  item.loses_bits = item.target.view.dtype == DType::uint8 && item.stored().bits > 8;
 }
 
 Assignment assign_engines(const Runtime& runtime, std::span<Item> items,
@@ -263,7 +268,8 @@ Batch decode(const Runtime& runtime, std::span<const Source> sources, const Deco
   FileMemory files(resources, gpu, sources.size());
   for_each_source(sources, resources.helpers, cancel, [&](size_t i) {
     items[i].error = failure_of([&] {
-      open(sources[i], call.decoders, runtime.limits, files, cancel, items[i]);
+      const auto reader = open(sources[i], call.decoders, runtime.limits, files, cancel, items[i]);
+      select_image(options, i, items[i]);
       prepare(options, i, items[i]);
     });
   });

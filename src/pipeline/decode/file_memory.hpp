@@ -6,6 +6,7 @@
 
 #include "gpu/memory/resources.hpp"
 #include "gpu/transfer/staging.hpp"
+#include "pipeline/decode/open_files.hpp"
 
 namespace pixrush::pipeline {
 
@@ -18,10 +19,10 @@ class FileMemory {
       : pool_(&resources.pinned_on(gpu)), gpu_(gpu), files_left_(max_files) {}
 
   // Returns memory that lives as long as `owner`.
-  u8* allocate(size_t bytes, std::shared_ptr<gpu::HostBuffer>& owner) {
+  ReadTarget allocate(size_t bytes, std::shared_ptr<gpu::HostBuffer>& owner) {
     constexpr size_t kMaxSharedBytes = 2 * kMiB;
     constexpr size_t kAlignment = 64;
-    bytes = round_up(bytes, kAlignment);
+    bytes = round_up(std::max<size_t>(bytes, 1), kAlignment);
     const std::lock_guard lock(mutex_);
     if (bytes > bytes_left_) {
       const gpu::DeviceScope scope(gpu_);
@@ -34,8 +35,10 @@ class FileMemory {
     files_left_ -= std::min<size_t>(files_left_, 1);
     bytes_left_ -= bytes;
     owner = buffer_;
-    return std::exchange(next_, next_ + bytes);
+    return {std::exchange(next_, next_ + bytes), owner->is_pinned()};
   }
+
+  OpenFiles open_files;
 
  private:
   gpu::Pool* pool_;

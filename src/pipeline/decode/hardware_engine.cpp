@@ -18,18 +18,6 @@ ImageView stored_view(const Item& item, void* memory) {
   return {memory, item.stored().width, item.stored().height, item.target.view.channels};
 }
 
-// Returns the part of the stored picture that the target shows, in the target's orientation.
-ImageView as_placed(const ImageView& stored, const pixel::Target& target) {
-  const auto bytes_to = [&](pixel::Point point) {
-    return point.y * stored.pitch_bytes + point.x * stored.pixel_stride_bytes;
-  };
-  ImageView view =
-      packed_at(static_cast<u8*>(stored.data) + bytes_to(target.placement.origin), target.view);
-  view.pitch_bytes = bytes_to(target.placement.down);
-  view.pixel_stride_bytes = bytes_to(target.placement.across);
-  return view;
-}
-
 class HardwareEngine {
  public:
   HardwareEngine(const Runtime& runtime, const Call& call, CancelToken& cancel)
@@ -124,7 +112,7 @@ class HardwareEngine {
       Item& item = *items[i];
 
       if (!item.error && scratch_bytes(item) > 0) {
-        transfer.add({item.target.view, as_placed(inputs[i].pixels, item.target)},
+        transfer.add({item.target.view, pixel::placed_view(inputs[i].pixels, item.target)},
                      call_->on_gpu ? device : pageable, device);
       }
     }

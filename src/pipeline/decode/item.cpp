@@ -4,10 +4,12 @@
 #include <chrono>
 #include <cmath>
 
+#include "core/checks.hpp"
 #include "core/file.hpp"
 #include "core/limits.hpp"
 #include "core/prefetch.hpp"
 #include "core/source_origin.hpp"
+#include "pipeline/decode/part_reader.hpp"
 
 namespace pixrush::pipeline {
 
@@ -25,8 +27,9 @@ void prefetch_ends(Bytes file) {
 
 }  // namespace
 
-void open(const Source& source, const formats::Decoders& decoders, const Limits& limits,
-          FileMemory& files, CancelToken& cancel, Item& item) {
+std::unique_ptr<codec::FileReader> open(const Source& source, const formats::Decoders& decoders,
+                                        const Limits& limits, FileMemory& files,
+                                        CancelToken& cancel, Item& item) {
   using Origin = detail::SourceOrigin;
   if (const auto* error = Origin::find<Error>(source)) {
     throw Error(*error);
@@ -34,21 +37,36 @@ void open(const Source& source, const formats::Decoders& decoders, const Limits&
   if (Origin::find<Image>(source) != nullptr) {
     fail(ErrorKind::invalid_argument, "the source is decoded pixels, which only a load takes");
   }
-  const auto allocate = [&](size_t size) {
-    u8* memory = files.allocate(size, item.file);
-    return ReadTarget{memory, item.is_in_pinned_file()};
-  };
+  const auto allocate = [&](size_t size) { return files.allocate(size, item.file); };
   if (const auto* range = Origin::find<FileRange>(source)) {
     item.bytes = read_range(*range, limits, cancel, allocate);
   } else if (source.is_file()) {
-    item.bytes = read_file(source.name(), limits, cancel, allocate);
+    OpenFile file = files.open_files.open(source.name(), cancel);
+    if (file.codec != nullptr) {
+      item.codec = file.codec;
+      auto reader = std::make_unique<PartReader>(source.name(), std::move(file), files, item.file,
+                                                 item.bytes, cancel);
+      item.image = decoders.of(*item.codec).parse_parts(*reader, limits);
+      return reader;
+    }
+    item.bytes = read_whole(file.descriptor(), file.size, limits, cancel, allocate);
   } else {
     item.bytes = source.bytes();
     item.may_be_pinned_by_caller = !source.is_known_pageable();
-    check_file_bytes(item.bytes.size(), limits);
+    if (item.bytes.size() > limits.file_bytes && codec_that_reads_parts(item.bytes) == nullptr) {
+      check_file_bytes(item.bytes.size(), limits);
+    }
   }
   item.codec = &formats::identify(item.bytes);
   item.image = decoders.of(*item.codec).parse(item.bytes, limits);
+  return nullptr;
+}
+
+void select_image(const DecodeOptions& options, size_t index, Item& item) {
+  const auto entry = [&](const std::vector<int>& values) {
+    return values.empty() ? 0 : entry_for_image(values, index);
+  };
+  item.image->select({entry(options.frame), entry(options.level), options.mode, options.dtype});
 }
 
 void discard(std::vector<Item> items, ThreadPool& threads) {

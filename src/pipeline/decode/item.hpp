@@ -63,9 +63,16 @@ inline size_t weight_of(std::span<Item* const> items) {
                                std::mem_fn(&Item::weight));
 }
 
-// Reads the source if it is a file, and parses its headers. Throws what is wrong with it.
-void open(const Source& source, const formats::Decoders& decoders, const Limits& limits,
-          FileMemory& files, CancelToken& cancel, Item& item);
+// Reads the source if it is a file, and parses its headers. Throws what is wrong with it. If the
+// file is read in parts, this returns its reader, which must live until the item is prepared. That
+// holds a short-lived descriptor, so it must not live longer.
+[[nodiscard]] std::unique_ptr<codec::FileReader> open(const Source& source,
+                                                      const formats::Decoders& decoders,
+                                                      const Limits& limits, FileMemory& files,
+                                                      CancelToken& cancel, Item& item);
+
+// Chooses the frame, the level and the form of an opened item, which is source `index` of a call.
+void select_image(const DecodeOptions& options, size_t index, Item& item);
 
 // Frees the items, on a helper if they are many.
 void discard(std::vector<Item> items, ThreadPool& threads);
@@ -103,7 +110,7 @@ Results<T> inspect(const Runtime& runtime, std::span<const Source> sources, cons
       items[i].error = failure_of([&] {
         Item item;
         FileMemory files(*runtime.resources, -1, 1);
-        open(sources[i], decoders, runtime.limits, files, cancel, item);
+        const auto reader = open(sources[i], decoders, runtime.limits, files, cancel, item);
         values[i] = describe(item, i);
       });
     });

@@ -18,6 +18,7 @@ Bytes entry_or_empty(const std::vector<Bytes>& all, size_t index) {
 // Returns whether the kernels support the entry. Throws if no engine does, or if the named one does
 // not.
 bool suits_kernels(const Runtime& runtime, const Encoding& call, const Entry& entry) {
+  check_is_picture(entry.image);
   check_pixels(entry.image.width(), entry.image.height(), runtime.limits);
   const auto& [exif, icc, xmp] = entry.metadata;
   check_metadata_bytes(exif.size() + icc.size() + xmp.size(), runtime.limits);

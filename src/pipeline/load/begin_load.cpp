@@ -97,6 +97,8 @@ Device check_load(const Runtime& runtime, size_t source_count, const LoadOptions
   check_per_channel("standard deviation", options.std, false, 2, options);
   pixel::check_background(options.background, options.mode);
   check_none_one_or_each("crops", options.crop.size(), source_count);
+  check_none_one_or_each("frames", options.frame.size(), source_count);
+  check_none_one_or_each("levels", options.level.size(), source_count);
   check_none_one_or_each("flips", options.flip.size(), source_count);
   as_bytes(shape_of_load(1, options), "a row");
   require_engine(runtime, options.engine, true);

@@ -34,6 +34,10 @@ class LoadRun {
         views_(call.views.empty() ? std::span(&call.options, 1) : call.views),
         round_bytes_(resources_->workspace.max_bytes() / kRoundsInWorkspace) {
     decoding_ = options::decode_options_of(*options_);
+    // The lists are moved out, since each source takes a copy of the other options.
+    selecting_ = {.mode = decoding_.mode,
+                  .frame = std::exchange(decoding_.frame, {}),
+                  .level = std::exchange(decoding_.level, {})};
     decode_.order = call.order;
     decode_.max_running_bytes = call.budget ? call.budget->workspace_bytes : std::nullopt;
     decode_.decoders = formats::Decoders(decoding_);
@@ -250,11 +254,13 @@ class LoadRun {
       }
       const size_t i = opened++;
       items_[i].error = failure_of([&] {
+        std::unique_ptr<codec::FileReader> reader;
         if (const auto* pixels = detail::SourceOrigin::find<Image>(some[i])) {
           items_[i].image = std::make_unique<PixelSource>(*pixels, *resources_, runtime_->limits);
         } else {
-          open(some[i], decode_.decoders, runtime_->limits, files, *cancel_, items_[i]);
+          reader = open(some[i], decode_.decoders, runtime_->limits, files, *cancel_, items_[i]);
         }
+        select_image(selecting_, first_ + i, items_[i]);
         plan_source(*call_, views_, decoding_,
                     may_use_gpu() && options_->engine != Engine::hardware, first_ + i, items_[i],
                     rows_of(i));
@@ -421,6 +427,7 @@ class LoadRun {
   std::vector<Result> results_;
   bool is_placed_ = false;
   DecodeOptions decoding_;
+  DecodeOptions selecting_;
   Call decode_;
   std::shared_ptr<gpu::OwnedStream> owned_stream_;
   bool is_busy_ = false;  // Whether the stream may be using `storage_` and `pixels_`.

@@ -1,5 +1,6 @@
 #include "pipeline/load/pixel_source.hpp"
 
+#include "core/checks.hpp"
 #include "core/limits.hpp"
 #include "core/views.hpp"
 #include "gpu/transfer/transfer.hpp"
@@ -8,21 +9,13 @@
 #include "runtime/placing.hpp"
 
 namespace pixrush::pipeline {
-namespace {
-
-// The target must be upright.
-Crop region_shown(const pixel::Target& target) {
-  const auto [left, top] = target.placement.origin;
-  return {left, top, left + target.view.width, top + target.view.height};
-}
-
-}  // namespace
 
 PixelSource::PixelSource(const Image& image, gpu::Resources& resources, const Limits& limits)
     : image_(&image),
       resources_(&resources),
       view_(image.view()),
       stored_{image.width(), image.height(), image.mode(), image.bits()} {
+  check_is_picture(image);
   if (image.dtype() != (image.bits() > 8 ? DType::uint16 : DType::uint8)) {
     fail(ErrorKind::unsupported, "the pixels have ", image.bits(), " bits in ",
          to_string(image.dtype()), ", and a load takes up to 8 in uint8 or more in uint16");
@@ -50,7 +43,7 @@ std::optional<ImageView> PixelSource::in_place_of(const pixel::Target& target, b
       !has_interleaved_rows(view)) {
     return std::nullopt;
   }
-  return ops::resize::cropped(view, region_shown(target));
+  return ops::resize::cropped(view, pixel::stored_region_of(target));
 }
 
 const codec::Kind& PixelSource::kind() const {
@@ -62,16 +55,13 @@ const codec::Kind& PixelSource::kind() const {
 std::string PixelSource::decode_on_cpu(Bytes /*file*/, const pixel::Target& target,
                                        const DecodeOptions& /*options*/, const Limits& /*limits*/,
                                        CancelToken& cancel) const {
-  // Only a mask is ever turned. Of other pixels, only those that the target shows are read.
-  const bool is_upright = target.placement.is_upright();
-  const Crop box = is_upright ? region_shown(target) : Crop{0, 0, stored_.width, stored_.height};
+  pixel::StoredImage part = stored_;
+  pixel::Target moved = target;
+  const Crop box = pixel::narrow_to_region(part, moved);
   ImageView region =
       moved_by(view_, box.top * view_.pitch_bytes + box.left * view_.pixel_stride_bytes);
-  pixel::StoredImage part = stored_;
-  part.width = region.width = box.right - box.left;
-  part.height = region.height = box.bottom - box.top;
-  pixel::Target moved = target;
-  moved.placement.origin = is_upright ? pixel::Point{} : target.placement.origin;
+  region.width = part.width;
+  region.height = part.height;
   pixel::fill_target(part, moved, cancel, [&](const ImageView& rows) {
     if (memory_ != MemoryKind::device) {
       copy_pixels({rows, region});

@@ -36,9 +36,6 @@ ops::tensor::RowEdits edits_of(const LoadCall& call, size_t index, size_t view,
 
 void plan_source(const LoadCall& call, std::span<const LoadOptions> views, DecodeOptions decoding,
                  bool kernels_may_crop, size_t index, Item& item, std::span<RowPlan> rows) {
-  if (decoding.mode == Mode::index) {
-    item.image->prepare(decoding);  // A palette's indices are another image than its colours.
-  }
   if (call.chooser != nullptr) {
     item.orientation = call.chooser->orientation(index, item.stored());
   }
@@ -67,7 +64,8 @@ void plan_source(const LoadCall& call, std::span<const LoadOptions> views, Decod
     needed = view == 0 ? rows[view].source : hull_of(needed, rows[view].source);
   }
   // Unless the kernels save time by a crop, decoding with one would be a further copy.
-  if (kernels_may_crop && item.image->kind().kernels_crop) {
+  if (const codec::Kind& kind = item.image->kind();
+      kind.reads_regions || (kernels_may_crop && kind.kernels_crop)) {
     decoding.crop = {needed};
     for (RowPlan& row : rows) {
       row.source = shifted(row.source, -needed.left, -needed.top);

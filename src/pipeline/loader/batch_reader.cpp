@@ -74,6 +74,17 @@ Source named(const Source& source, const char* role, size_t index) {
              : source;
 }
 
+// `values` has no entries, one for all sources, or one for each.
+std::vector<int> values_for_rows(const std::vector<int>& values, std::span<const RowEntry> rows) {
+  if (values.size() <= 1) {
+    return values;
+  }
+  std::vector<int> chosen(rows.size());
+  std::ranges::transform(rows, chosen.begin(),
+                         [&](const RowEntry& row) { return values[row.index]; });
+  return chosen;
+}
+
 Tensor tensor_of_view(const LoadedViews& loaded, size_t view) {
   return view == 0 ? loaded.tensor : loaded.other_views[view - 1];
 }
@@ -155,6 +166,8 @@ LoaderBatch BatchReader::read_once(const Runtime& runtime, LoadCall call,
     samples.push_back(std::move(entry.sample.value()));
     sources.push_back(named(samples.back().source, "source ", entry.index));
   }
+  call.options.frame = values_for_rows(recipe_.frames, entries);
+  call.options.level = values_for_rows(recipe_.levels, entries);
   ImageChooser chooser(recipe_, entries, epoch);
   call.views = recipe_.image_loads;
   call.chooser = &chooser;

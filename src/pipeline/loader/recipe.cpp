@@ -183,10 +183,14 @@ Recipe::Recipe(const Runtime& runtime, SourceKind source_kind, size_t sources, L
     }
     image_loads.back().crop = {};
     image_loads.back().flip = {};
+    image_loads.back().frame = {};
+    image_loads.back().level = {};
     mask_loads.push_back(load_of_masks(image_loads.back(), options));
   }
   crops = std::move(load.crop);
   flips = std::move(load.flip);
+  frames = std::move(load.frame);
+  levels = std::move(load.level);
   load = image_loads.front();
 }
 

@@ -15,11 +15,13 @@ struct Recipe {
   Recipe(const Runtime& runtime, SourceKind source_kind, size_t sources, LoaderOptions given);
 
   SourceKind kind;
-  // Its `views` are never empty, and its `load` has the first view's size and fit. It has no crops
-  // or flips, since those are indexed by source and not by row.
+  // Its `views` are never empty, and its `load` has the first view's size and fit. It has no crops,
+  // flips, frames or levels, since those are indexed by source and not by row.
   LoaderOptions options;
   std::vector<Crop> crops;
   std::vector<bool> flips;
+  std::vector<int> frames;
+  std::vector<int> levels;
   // These have an entry for each view.
   std::vector<LoadOptions> image_loads;
   std::vector<LoadOptions> mask_loads;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/checks.hpp"
 #include "core/limits.hpp"
 #include "core/views.hpp"
 #include "gpu/transfer/transfer.hpp"
@@ -143,6 +144,7 @@ void Operation::read(const ImageList& images, std::string_view role, Planes plan
       continue;
     }
     const Image& image = images.at(i);
+    check_is_picture(image);
     if (image.is_planar() && planes == Planes::refused) {
       fail(ErrorKind::invalid_argument, role, " ", i, " is a buffer of planes in mode ",
            to_string(image.mode()), "; give one of its planes, or convert its colour");

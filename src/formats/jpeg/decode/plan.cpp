@@ -42,15 +42,9 @@ std::optional<Chroma> fused_layout(const Header& header, const Frame& frame) {
 
 // Describes the region of the stored image that a target shows: upright, 8-bit and without memory.
 pixel::Target upright_source_of(const pixel::Target& target) {
-  const pixel::Point first = target.placement.origin;
-  const pixel::Point last =
-      target.placement.source_of(target.view.width - 1, target.view.height - 1);
-  const ImageView shape{nullptr, std::abs(last.x - first.x) + 1, std::abs(last.y - first.y) + 1,
-                        target.view.channels};
-  pixel::Target upright{shape,
-                        target.mode,
-                        8,
-                        {{std::min(first.x, last.x), std::min(first.y, last.y)}, {1, 0}, {0, 1}}};
+  const auto [left, top, right, bottom] = pixel::stored_region_of(target);
+  const ImageView shape{nullptr, right - left, bottom - top, target.view.channels};
+  pixel::Target upright{shape, target.mode, 8, {{left, top}, {1, 0}, {0, 1}}};
   upright.view.pitch_bytes = round_up(shape.row_bytes(), 32);  // Rows take whole sectors.
   return upright;
 }
