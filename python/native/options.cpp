@@ -42,7 +42,14 @@ void OptionReader::assign(std::vector<Position>& member, Any /*any*/) const {
 }
 
 void OptionReader::assign(std::vector<Crop>& member, Any /*any*/) const {
-  member = convert_structs<Crop, 4>("crop_boxes", num_images_);
+  // Python would take longer over a thousand boxes than the GPU takes over their patches.
+  if (std::vector<std::array<int, 4>> boxes; nb::isinstance<nb::list>(value_) &&
+                                             nb::try_cast(value_, boxes, false) &&
+                                             boxes.size() == num_images_) {
+    member = structs_of<Crop>(boxes);
+  } else {
+    member = convert_structs<Crop, 4>("crop_boxes", num_images_);
+  }
 }
 
 void OptionReader::assign(std::vector<bool>& member, Any /*any*/) const {

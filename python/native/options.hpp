@@ -79,7 +79,11 @@ class OptionReader {
   // Boxes, sizes and positions arrive as lists of their members.
   template <class T, size_t kMembers, class... Arguments>
   std::vector<T> convert_structs(const char* converter, const Arguments&... arguments) const {
-    const auto lists = convert_list<std::array<int, kMembers>>(converter, arguments...);
+    return structs_of<T>(convert_list<std::array<int, kMembers>>(converter, arguments...));
+  }
+
+  template <class T, size_t kMembers>
+  static std::vector<T> structs_of(const std::vector<std::array<int, kMembers>>& lists) {
     std::vector<T> structs(lists.size());
     std::ranges::transform(lists, structs.begin(),
                            [](auto list) { return std::make_from_tuple<T>(list); });

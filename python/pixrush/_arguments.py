@@ -114,22 +114,26 @@ def _color(name: str, value: Any) -> list[int]:
 
 def _crop_boxes(name: str, crop: object, sources: int) -> list[list[int]]:
     """Reads one box for all sources, or one box for each."""
-    boxes = np.asarray(crop, dtype=object)
+    has_ints = isinstance(crop, np.ndarray) and crop.dtype.kind == "i"
+    boxes = np.asarray(crop, dtype=np.int64 if has_ints else object)
     if boxes.shape not in ((4,), (sources, 4)) and boxes.size + sources > 0:
         raise invalid_argument(
             f"{name} is (left, top, right, bottom), or such a box for each of the {sources} sources"
+            + ("; for several regions of one file, repeat it in a list" if sources == 1 else "")
         )
-    if not all(hasattr(edge, "__index__") for edge in boxes.flat):
-        raise TypeError("the edges of a crop must be ints")
     # No image is this large, so a clamped crop is still out of bounds.
     limit = 2**31 - 1
+    if has_ints:
+        return list(boxes.clip(-limit, limit).reshape(-1, 4).tolist())
+    if not all(hasattr(edge, "__index__") for edge in boxes.flat):
+        raise TypeError("the edges of a crop must be ints")
     return [[max(-limit, min(int(e), limit)) for e in box] for box in boxes.reshape(-1, 4)]
 
 
 def format_name(name: object) -> str:
     """Accepts a format's name in the form of a file extension or of Pillow too."""
     lower = text("format", name).lower()
-    return "jpeg" if lower == "jpg" else lower
+    return {"jpg": "jpeg", "tif": "tiff", "jp2": "jpeg2000"}.get(lower, lower)
 
 
 def _quantization_tables(name: str, tables: object) -> list[list[int]]:

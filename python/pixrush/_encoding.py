@@ -9,6 +9,7 @@ from pixrush._pending import Pending
 from pixrush._results import EncodedBatch, EncodedFile
 from pixrush._types import (
     Color,
+    Compression,
     Effort,
     Engine,
     Format,
@@ -36,6 +37,7 @@ class CodecOptions(TypedDict, total=False):
     predictor: int | None
     bits: int | None
     effort: Effort | None
+    compression: Compression | None
 
 
 class EncodeOptions(CodecOptions, total=False):
@@ -104,9 +106,11 @@ class Encoding:
 
         Args:
             images: A `Batch`, or anything else that `upload` takes, on a GPU or the host. Lossy
-                JPEG takes `uint8`. PNG takes `uint8` and `uint16`, but not CMYK or YCbCr.
-            format: `jpeg` or `png`. An option of one format is an error with the other.
-            quality: The JPEG quality, from 1 to 100. By default 75.
+                JPEG and WebP take `uint8`. PNG takes `uint16` too, JPEG 2000 also `int16`, and
+                TIFF also floats.
+            format: `jpeg`, `png`, `webp`, `tiff` or `jpeg2000`, which is lossless. An option of one
+                format is an error with another.
+            quality: The quality of JPEG or lossy WebP, from 1 to 100. By default 75.
             tables: Instead of a quality, one to four quantisation tables of 64 divisors from 1 to
                 255, row by row. Each component takes the next table, or else the last. By default
                 the quality decides.
@@ -120,8 +124,9 @@ class Encoding:
             restart: The JPEG restart interval in MCUs. The default, 0, writes no restart markers.
                 In a lossless file an MCU is a pixel, and the interval must be a multiple of the
                 image's width.
-            lossless: Whether to write a lossless JPEG, of `uint8` or `uint16` samples. It cannot be
-                combined with `quality`, `tables`, `subsampling` or `progressive`. By default false.
+            lossless: Whether to write a lossless WebP, or a lossless JPEG of `uint8` or `uint16`
+                samples. It cannot be combined with `quality`, `tables`, `subsampling` or
+                `progressive`. By default false.
             predictor: The predictor of a lossless JPEG, from 1 to 7. By default 1, which DICOM
                 prefers.
             bits: The bit depth of the samples. An image with a sample that needs more bits fails.
@@ -133,6 +138,7 @@ class Encoding:
                 it hid become visible. Other files keep alpha.
             effort: The PNG compression effort. `fast` is the default. `small` is libpng at its own
                 defaults, on the CPU.
+            compression: For TIFF: `deflate` (the default), `lzw` or `none`.
             exif: EXIF data: bytes for all images, or a list with bytes or `None` for each. The data
                 starts at the TIFF header, or at the label "Exif" before it. By default there is
                 none.

@@ -184,9 +184,9 @@ class Loading(Operators, HasPlainContext):
             std: The standard deviation, in the same form. By default 1.
             on_error: With `raise` (the default), the first failure is raised, and its `batch` is
                 the tensor. With `keep`, a failed row is zeros, and `valid` and `errors` report it.
-            options: `orient`, `partial`, `exact`, `background`, `device`, `engine` and `stream` are
-                as for `decode`, with the same defaults. The result's `warnings` name the rows that
-                `partial` recovered.
+            options: `orient`, `partial`, `exact`, `background`, `frame`, `level`, `to_srgb`,
+                `device`, `engine` and `stream` are as for `decode`, with the same defaults. The
+                result's `warnings` name the rows that `partial` recovered.
         """
         if type(sources) in ONE_SOURCE and out is None and _PLAIN_KEYWORDS.issuperset(options):
             keywords = {**options, "width": width, "height": height}

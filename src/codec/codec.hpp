@@ -64,6 +64,8 @@ struct Codec {
   const Encoding* encoding = nullptr;
   std::string_view library{};  // The name of the library, if a build may lack it.
   bool reads_parts = false;    // Whether a large file is read in parts, and has no limit of size.
+  // The tasks that ParsedImage::work() may name, besides those of the kinds.
+  std::span<const TaskSpec* const> other_decode_tasks{};
 
   // Returns whether the format has a decoder for `engine`, which is `cuda` or `hardware`.
   [[nodiscard]] bool decodes_on(Engine engine) const {

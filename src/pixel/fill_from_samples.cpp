@@ -95,32 +95,17 @@ void make_picture(const Sample* in, const SampleFormat& format, const ImageView&
   }
 }
 
-template <class Sample>
 void make_picture(const SampleBuffer& samples, const SampleFormat& format,
                   const ImageView& picture) {
-  const Sample* first = samples.all<Sample>().data();
-  picture.dtype == DType::uint8 ? make_picture<Sample, u8>(first, format, picture)
-                                : make_picture<Sample, u16>(first, format, picture);
-}
-
-void make_picture(const SampleBuffer& samples, const SampleFormat& format,
-                  const ImageView& picture) {
-  switch (format.dtype()) {
-    case DType::uint8:
-      return make_picture<u8>(samples, format, picture);
-    case DType::uint16:
-      return make_picture<u16>(samples, format, picture);
-    case DType::int16:
-      return make_picture<std::int16_t>(samples, format, picture);
-    case DType::int32:
-      return make_picture<std::int32_t>(samples, format, picture);
-    case DType::int64:
-      return make_picture<i64>(samples, format, picture);
-    case DType::float32:
-      return make_picture<float>(samples, format, picture);
-    default:
-      return make_picture<double>(samples, format, picture);
-  }
+  with_stored_type(format.dtype(), [&]<class Sample>(Sample /*type*/) {
+    const Sample* first = samples.all<Sample>().data();
+    if constexpr (sizeof(Sample) <= 2) {
+      if (picture.dtype == DType::uint8) {
+        return make_picture<Sample, u8>(first, format, picture);
+      }
+    }
+    make_picture<Sample, u16>(first, format, picture);
+  });
 }
 
 // The only changes of type are from `float64` to `float32`, and from `uint8` to `uint16`.

@@ -51,6 +51,7 @@ plan::Profile built_in_profile() {
   std::vector<const TaskSpec*> tasks{&kTransferTask};
   for (const codec::Codec* codec : formats::codecs()) {
     std::ranges::transform(codec->kinds, std::back_inserter(tasks), &codec::Kind::decode_task);
+    std::ranges::copy(codec->other_decode_tasks, std::back_inserter(tasks));
     if (codec->encoding != nullptr) {
       std::ranges::copy(codec->encoding->tasks, std::back_inserter(tasks));
     }

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <span>
 
+#include "codec/encode_options.hpp"
 #include "core/checks.hpp"
 #include "formats/jpeg/libjpeg.hpp"
 #include "formats/jpeg/metadata_segments.hpp"
@@ -162,9 +163,9 @@ Settings::Settings(const EncodeOptions& options)
       bits(options.bits),
       background(options.background) {
   check_range("the restart interval", options.restart, 0, 0xFFFF);
-  if (options.effort) {
-    fail(ErrorKind::invalid_argument, "effort is for PNG, and the format is JPEG");
-  }
+  codec::check_settings(options, "JPEG",
+                        {"quality", "tables", "subsampling", "optimize", "progressive", "restart",
+                         "lossless", "predictor", "bits", "background"});
 }
 
 ColorSpace Settings::space(const SourceImage& source) const {

@@ -3,25 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "codec/encode_options.hpp"
 #include "core/checks.hpp"
 
 namespace pixrush::png {
 
 Settings::Settings(const EncodeOptions& options)
     : effort(options.effort.value_or(Effort::fast)), bits(options.bits) {
-  for (const auto& [name, is_set] : {std::pair("quality", options.quality.has_value()),
-                                     {"tables", !options.tables.empty()},
-                                     {"subsampling", options.subsampling.has_value()},
-                                     {"optimize", options.optimize},
-                                     {"progressive", options.progressive},
-                                     {"restart", options.restart != 0},
-                                     {"lossless", options.lossless},
-                                     {"background", options.background.value_or(kWhite) != kWhite},
-                                     {"predictor", options.predictor.has_value()}}) {
-    if (is_set) {
-      fail(ErrorKind::invalid_argument, name, " is for JPEG, and the format is PNG");
-    }
-  }
+  codec::check_settings(options, "PNG", {"bits", "effort"});
   check_range("bits", bits.value_or(1), 1, 16);
 }
 
