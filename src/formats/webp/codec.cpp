@@ -5,7 +5,7 @@
 namespace pixrush::webp {
 namespace {
 
-constexpr TaskSpec kDecodeTask{"decode_webp", TaskKind::decode, {0, 10e-6, 1.6e-9, 6e-8}};
+constexpr TaskSpec kDecodeTask{"decode_webp", TaskKind::decode, {0, 10e-6, 1.25e-9, 6.7e-8}};
 constexpr std::string_view kExtensions[] = {".webp"};
 
 bool sniff(Bytes file) {

@@ -12,6 +12,6 @@ extern const codec::Encoding kEncoding;
 std::shared_ptr<const codec::Decoder> make_decoder(const DecodeOptions& options);
 
 // The planner's estimate of the size of a photograph's lossy file.
-constexpr double kFileBytesPerByte = 0.03;
+constexpr double kFileBytesPerByte = 0.022;
 
 }  // namespace pixrush::webp

@@ -76,6 +76,13 @@ class WebpImage final : public codec::SampledImage {
     return header_.is_lossy ? std::optional<u64>(8 * 256) : std::nullopt;
   }
 
+  [[nodiscard]] Work work(size_t file_bytes, const ImageView& pixels) const override {
+    // The rates are those of lossy files, whose bytes take five times as long as lossless ones.
+    Work work = SampledImage::work(file_bytes, pixels);
+    work.extra /= header_.is_lossy ? 1 : 5;
+    return work;
+  }
+
   std::string decode_on_cpu(Bytes file, const pixel::Target& target, const DecodeOptions& options,
                             const Limits& limits, CancelToken& cancel) const override {
     return library_converts(target)

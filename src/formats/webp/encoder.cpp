@@ -14,11 +14,11 @@
 namespace pixrush::webp {
 namespace {
 
-constexpr TaskSpec kEncodeTask{"encode_webp", TaskKind::encode, {0, 100e-6, 3.5e-8}};
+constexpr TaskSpec kEncodeTask{"encode_webp", TaskKind::encode, {0, 100e-6, 2.8e-8}};
 constexpr std::array kEncodeTasks = {&kEncodeTask};
 
 // A lossless photograph takes this many times as long as a lossy one, and has this size.
-constexpr double kLosslessSlowdown = 5;
+constexpr double kLosslessSlowdown = 6;
 constexpr double kLosslessBytesPerByte = 0.28;
 
 void check_options(const EncodeOptions& options) {
