@@ -16,9 +16,10 @@
 namespace pixrush {
 
 std::span<const codec::Codec* const> formats::codecs() {
+  // JPEG-LS comes first, since its files have the signature of JPEG too.
   static constexpr std::array kCodecs = {
-      &jpeg::kCodec,   &png::kCodec,  &webp::kCodec, &tiff::kCodec, &jpeg2000::kCodec,
-      &jpegls::kCodec, &avif::kCodec, &gif::kCodec,  &bmp::kCodec,  &pnm::kCodec};
+      &jpegls::kCodec,   &jpeg::kCodec, &png::kCodec, &webp::kCodec, &tiff::kCodec,
+      &jpeg2000::kCodec, &avif::kCodec, &gif::kCodec, &bmp::kCodec,  &pnm::kCodec};
   return kCodecs;
 }
 
