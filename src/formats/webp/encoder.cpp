@@ -6,6 +6,7 @@
 #include <array>
 #include <tuple>
 
+#include "codec/encode_options.hpp"
 #include "core/checks.hpp"
 #include "core/views.hpp"
 #include "formats/webp/codec.hpp"
@@ -22,20 +23,7 @@ constexpr double kLosslessSlowdown = 6;
 constexpr double kLosslessBytesPerByte = 0.28;
 
 void check_options(const EncodeOptions& options) {
-  for (const auto& [name, is_set] : {std::pair("tables", !options.tables.empty()),
-                                     {"subsampling", options.subsampling.has_value()},
-                                     {"optimize", options.optimize},
-                                     {"progressive", options.progressive},
-                                     {"restart", options.restart != 0},
-                                     {"predictor", options.predictor.has_value()},
-                                     {"bits", options.bits.has_value()},
-                                     {"background", options.background.value_or(kWhite) != kWhite},
-                                     {"effort", options.effort.has_value()},
-                                     {"compression", options.compression.has_value()}}) {
-    if (is_set) {
-      fail(ErrorKind::invalid_argument, name, " is for another format, and the format is WebP");
-    }
-  }
+  codec::check_settings(options, "WebP", {"quality", "lossless"});
   if (options.lossless && options.quality) {
     fail(ErrorKind::invalid_argument, "quality is for lossy files, and lossless is set");
   }
