@@ -3,7 +3,10 @@ function(report_missing_package name)
   message(FATAL_ERROR
           "pixrush: the development files of ${name} are missing. On Debian or Ubuntu, run\n"
           "  apt install g++ python3-dev libjpeg-dev libpng-dev zlib1g-dev libpugixml-dev "
-          "libmd-dev liblcms2-dev libcli11-dev libfmt-dev nlohmann-json3-dev\n")
+          "libmd-dev liblcms2-dev libcli11-dev libfmt-dev nlohmann-json3-dev\n"
+          "For the formats that a build may lack, also run\n"
+          "  apt install pkg-config libwebp-dev libtiff-dev libopenjp2-7-dev libcharls-dev "
+          "libavif-dev libgif-dev\n")
 endfunction()
 
 # Works like find_package(... REQUIRED).
@@ -29,7 +32,11 @@ function(optional_format folder)
   endif()
   target_compile_definitions(pixrush_internal INTERFACE PIXRUSH_HAS_${name}=${found})
   if(NOT found)
-    message(WARNING "pixrush: without ${ARGN}, this build does not read ${folder} files")
+    if(PIXRUSH_${name})
+      list(JOIN ARGN ", " packages)
+      message(WARNING "pixrush: this build does not read ${folder} files, since pkg-config is "
+                      "missing or does not find ${packages}")
+    endif()
     list(FILTER host_sources EXCLUDE REGEX "/formats/${folder}/")
     set(host_sources ${host_sources} ${CMAKE_CURRENT_SOURCE_DIR}/formats/${folder}/codec.cpp
         PARENT_SCOPE)

@@ -31,14 +31,22 @@ nanobind_add_stub(pixrush_core_stub MODULE _core OUTPUT ${stub}
 if(SKBUILD)
   install(TARGETS pixrush_core DESTINATION pixrush)
   install(FILES ${stub} DESTINATION pixrush)
-  # The licences of the libraries that are built in, or that `make wheel` bundles.
-  foreach(package libjpeg62-turbo libjpeg-turbo8 libpng16-16 libpng16-16t64 libfmt-dev libcli11-dev
-                  nlohmann-json3-dev libpugixml-dev libmd-dev liblcms2-dev)
-    if(EXISTS /usr/share/doc/${package}/copyright)
-      file(REAL_PATH /usr/share/doc/${package}/copyright notice)
-      install(FILES ${notice} DESTINATION pixrush/notices RENAME ${package}.txt)
-    endif()
+  # The licences of the libraries that are built in, or that `make wheel` bundles. It refuses to
+  # bundle any other library, so none under the GPL may be added here.
+  set(packages libcli11-dev nlohmann-json3-dev libjpeg-turbo8)
+  foreach(library jpeg png16 fmt pugixml md lcms2 webp webpdemux webpmux sharpyuv tiff lerc deflate
+                  lzma zstd openjp2 charls avif dav1d yuv gif)
+    list(APPEND packages lib${library}[0-9]* lib${library}-[0-9]*)
   endforeach()
+  list(TRANSFORM packages REPLACE ".+" "/usr/share/doc/\\0/copyright")
+  file(GLOB notices RELATIVE /usr/share/doc ${packages})
+  foreach(notice IN LISTS notices)
+    cmake_path(GET notice PARENT_PATH package)
+    file(REAL_PATH /usr/share/doc/${notice} notice)
+    install(FILES ${notice} DESTINATION pixrush/notices RENAME ${package}.txt)
+  endforeach()
+  # Debian's notices only refer to this text.
+  install(FILES /usr/share/common-licenses/Apache-2.0 DESTINATION pixrush/notices OPTIONAL)
   return()
 endif()
 

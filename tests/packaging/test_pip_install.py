@@ -51,7 +51,7 @@ def wheels(tmp_path_factory):
 
 
 @pytest.mark.parametrize("tag", ["cp311-cp311", "cp312-abi3"])
-def test_a_wheel_installs_and_bundles_its_libraries(wheels, version, batch, tag):
+def test_a_wheel_installs_and_bundles_its_libraries(wheels, version, batch, save, tag):
     dist, interpreters = wheels
     matching = [path for v, path in interpreters.items() if (v == "3.11") == ("cp311" in tag)]
     if not matching:
@@ -70,7 +70,12 @@ def test_a_wheel_installs_and_bundles_its_libraries(wheels, version, batch, tag)
     needed = re.findall(r"(lib[a-z+_]+)\S* => (\S+)", Command("ldd")(module).out)
     from_system = {name for name, path in needed if "pixrush.libs" not in path}
     assert from_system <= {"libc", "libm", "libz", "libstdc++", "libgcc_s"}
-    assert {"libjpeg", "libpng"} <= {name for name, _ in needed}
+    formats = {"libjpeg", "libpng", "libwebp", "libtiff", "libopenjp", "libcharls", "libavif"}
+    assert {*formats, "libdav", "libgif"} <= {name for name, _ in needed}
+    assert "libjbig" not in dict(needed)  # It is under the GPL.
+    others = {name: save(name, lossless=True).sum() for name in ("c.webp", "d.tif", "e.jp2")}
+    printed = python(DECODE, *others, program=programs / "python")
+    assert printed[1:] == [f"{name}: 37 x 21, sum {total}" for name, total in others.items()]
 
     Command(programs / "pixrush")(
         "convert", *batch, "absent.jpg", "-o", "out", "--to=npy", status=1
