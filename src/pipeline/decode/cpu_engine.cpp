@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "gpu/transfer/transfer.hpp"
+#include "pipeline/decode/colors.hpp"
 #include "pipeline/decode/engines.hpp"
 #include "runtime/placing.hpp"
 
@@ -24,7 +25,9 @@ void decode_into(const Runtime& runtime, std::span<Item* const> items,
     target.view = views[i];
     item.engine = Engine::cpu;
     item.error = failure_of([&] {
-      item.warning = item.image->decode_on_cpu(item.bytes, target, options, runtime.limits, cancel);
+      item.warning = item.colors ? decode_to_srgb(item, target, options, runtime.limits, cancel)
+                                 : item.image->decode_on_cpu(item.bytes, target, options,
+                                                             runtime.limits, cancel);
     });
   });
 }

@@ -3,6 +3,7 @@
 
 #include "gpu/memory/resources.hpp"
 #include "gpu/transfer/transfer.hpp"
+#include "icc/gpu_conversion.hpp"
 #include "pipeline/decode/engines.hpp"
 
 namespace pixrush::pipeline {
@@ -72,7 +73,7 @@ std::vector<Group> groups_of(std::span<Item* const> items, bool on_gpu, bool sep
 }  // namespace
 
 // A sub-batch holds files of one format. Pixels that are bound for the host lie packed at the start
-// of its workspace.
+// of its workspace, and the tables that convert colours at its end.
 class CudaEngine::SubBatch {
  public:
   SubBatch(CudaEngine& engine, std::vector<Item*> items, int multiprocessors)
@@ -81,7 +82,9 @@ class CudaEngine::SubBatch {
         multiprocessors_(multiprocessors),
         in_flight_work_(*engine.resources_, wait_for(engine.call_->order)) {}
 
-  [[nodiscard]] size_t workspace_bytes() const { return batch_->workspace_bytes(); }
+  [[nodiscard]] size_t workspace_bytes() const {
+    return colors_ ? colors_offset() + colors_->workspace_bytes() : batch_->workspace_bytes();
+  }
   [[nodiscard]] std::span<Item* const> items() const { return items_; }
 
   [[nodiscard]] bool has_long_passes() const { return items_[0]->kind->sub_batch_scale > 1; }
@@ -124,6 +127,9 @@ class CudaEngine::SubBatch {
         event->stream_wait(stream);
       }
       const void* device_statuses = batch_->launch(workspace, stream);
+      if (colors_) {
+        colors_->launch(workspace.base + colors_offset(), workspace, stream);
+      }
       if (!on_gpu()) {
         gpu::copy_soon({results_.data(), workspace.base, staged_bytes_}, results_.is_pinned(),
                        stream);
@@ -159,12 +165,16 @@ class CudaEngine::SubBatch {
   [[nodiscard]] size_t statuses_offset() const {
     return round_up(staged_bytes_, alignof(std::max_align_t));
   }
+  [[nodiscard]] size_t colors_offset() const {
+    return round_up(batch_->workspace_bytes(), gpu::Layout::kAlignment);
+  }
   [[nodiscard]] void* statuses() const { return results_.data() + statuses_offset(); }
 
   std::unique_ptr<codec::GpuBatch> plan() {
     gpu::PinnedQuery is_pinned;
     std::vector<codec::GpuInput> inputs;
     inputs.reserve(items_.size());
+    std::vector<icc::GpuConversion::Input> to_convert;
     for (const Item* item : items_) {
       pixel::Output output{item->target, {staged_bytes_}};
       if (!on_gpu()) {
@@ -174,6 +184,13 @@ class CudaEngine::SubBatch {
       const bool pinned =
           item->is_in_pinned_file() || (item->may_be_pinned_by_caller && is_pinned(item->bytes));
       inputs.push_back({item->image.get(), output, pinned});
+      if (item->colors) {
+        to_convert.push_back({item->colors.get(), output});
+      }
+    }
+    if (!to_convert.empty()) {
+      colors_ = std::make_unique<icc::GpuConversion>(to_convert, multiprocessors_,
+                                                     engine_->resources_->pinned);
     }
     gpu::Layout layout;
     layout.reserve<u8>(staged_bytes_);
@@ -186,6 +203,7 @@ class CudaEngine::SubBatch {
   gpu::Upload upload_;
   size_t staged_bytes_ = 0;
   std::unique_ptr<codec::GpuBatch> batch_;
+  std::unique_ptr<icc::GpuConversion> colors_;
   gpu::HostBuffer results_;  // The pixels that are bound for the host, and then the statuses.
   PollClock::time_point earliest_end_;
   bool is_too_large_ = false;

@@ -3,6 +3,7 @@
 #include "core/checks.hpp"
 #include "core/limits.hpp"
 #include "gpu/transfer/transfer.hpp"
+#include "pipeline/decode/colors.hpp"
 #include "pixel/plane_views.hpp"
 #include "runtime/placing.hpp"
 
@@ -19,6 +20,7 @@ void check_options(size_t sources, const DecodeOptions& options) {
   check_none_one_or_each("frames", options.frame.size(), sources);
   check_none_one_or_each("levels", options.level.size(), sources);
   pixel::check_background(options.background, options.mode);
+  check_to_srgb(options.to_srgb, options.mode);
   if (!options.out_modes.empty() && options.out_modes.size() != options.out.size()) {
     fail(ErrorKind::invalid_argument, "there are ", options.out_modes.size(), " modes for ",
          options.out.size(), " outputs");
@@ -32,6 +34,11 @@ void check_options(size_t sources, const DecodeOptions& options) {
   }
 }
 
+std::optional<Error> unsupported_reason(const Item& item, Engine engine) {
+  std::optional<Error> reason = item.image->unsupported_reason(engine, item.target);
+  return item.colors && !reason ? unsupported_colors(item) : reason;
+}
+
 // Throws unless an engine that the caller has named supports the item.
 void check_engine(const Item& item, Engine engine) {
   if (engine == Engine::automatic || engine == Engine::cpu) {
@@ -41,7 +48,7 @@ void check_engine(const Item& item, Engine engine) {
     fail(ErrorKind::unsupported, "the ", to_string(engine), " engine does not take ",
          item.codec->title);
   }
-  if (const std::optional<Error> reason = item.image->unsupported_reason(engine, item.target)) {
+  if (const std::optional<Error> reason = unsupported_reason(item, engine)) {
     throw Error(*reason);
   }
 }
@@ -142,7 +149,7 @@ void fill_outputs(gpu::Resources& resources, std::vector<Item>& items,
 Work work_of(const Item& item, size_t data_bytes, bool exact) {
   const auto supports = [&](Engine engine) {
     return item.codec != nullptr && item.codec->decodes_on(engine) &&
-           !item.image->unsupported_reason(engine, item.target);
+           !unsupported_reason(item, engine);
   };
   Work work = item.image->work(data_bytes, item.target.view);
   work.supported_engines.set(Engine::cuda, supports(Engine::cuda));
@@ -270,6 +277,9 @@ Batch decode(const Runtime& runtime, std::span<const Source> sources, const Deco
     items[i].error = failure_of([&] {
       const auto reader = open(sources[i], call.decoders, runtime.limits, files, cancel, items[i]);
       select_image(options, i, items[i]);
+      if (options.to_srgb) {
+        plan_colors(runtime.limits, items[i]);
+      }
       prepare(options, i, items[i]);
     });
   });
@@ -299,7 +309,7 @@ Batch decode(const Runtime& runtime, std::span<const Source> sources, const Deco
   Batch batch = collect<Image>(sources, items, [&](size_t i) {
     Item& item = items[i];
     return Image({item.target.view, item.target.mode, item.target.bits, device, item.engine,
-                  std::move(item.warning), item.target.geometry},
+                  item.take_warnings(), item.target.geometry},
                  storage);
   });
   discard(std::move(items), resources.helpers);

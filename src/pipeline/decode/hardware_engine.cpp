@@ -5,6 +5,7 @@
 
 #include "core/snapshot.hpp"
 #include "gpu/transfer/transfer.hpp"
+#include "icc/gpu_conversion.hpp"
 #include "pipeline/decode/engines.hpp"
 #include "runtime/placing.hpp"
 
@@ -107,6 +108,7 @@ class HardwareEngine {
       const size_t count = std::min(kMaxInBatch, items.size() - first);
       decode(items.subspan(first, count), std::span(inputs).subspan(first, count));
     }
+    convert_colors(items, inputs);
     gpu::Transfer transfer;
     for (size_t i = 0; i < items.size(); ++i) {
       Item& item = *items[i];
@@ -117,6 +119,24 @@ class HardwareEngine {
       }
     }
     transfer.run(*resources_, nullptr, *cancel_);
+  }
+
+  void convert_colors(std::span<Item* const> items, std::span<const codec::HardwareInput> inputs) {
+    std::vector<icc::GpuConversion::Input> to_convert;
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (const Item& item = *items[i]; item.colors && !item.error) {
+        to_convert.push_back({item.colors.get(), {{inputs[i].pixels, item.target.mode}, {}}});
+      }
+    }
+    if (to_convert.empty()) {
+      return;
+    }
+    icc::GpuConversion colors(to_convert, resources_->multiprocessors, resources_->pinned);
+    gpu::InFlightWork work(*resources_, wait_for(call_->order));
+    work.start(colors.workspace_bytes(), [&](gpu::Workspace workspace, Stream stream) {
+      colors.launch(workspace.base, {}, stream);
+    });
+    work.synchronize();
   }
 
   // A batch that fails is halved until the bad file is alone.

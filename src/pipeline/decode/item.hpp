@@ -11,6 +11,7 @@
 #include "core/fail.hpp"
 #include "formats/registry.hpp"
 #include "gpu/transfer/staging.hpp"
+#include "icc/transform.hpp"
 #include "pipeline/decode/file_memory.hpp"
 #include "pixrush/source.hpp"
 #include "runtime/runtime.hpp"
@@ -27,6 +28,9 @@ struct Item {
   std::optional<int> orientation;  // If this is set, it replaces the file's.
 
   pixel::Target target;
+  // With the option `to_srgb`, an item may have a conversion, or the reason why it has none.
+  std::shared_ptr<const icc::Transform> colors;
+  const char* color_warning = nullptr;
   // prepare() works these five out, while its thread has the parsed headers in its cache.
   const codec::Kind* kind = nullptr;
   size_t weight = 0;  // An estimate of the item's time on any engine, in bytes of the file.
@@ -39,6 +43,12 @@ struct Item {
   std::optional<Error> error;
 
   [[nodiscard]] bool is_in_pinned_file() const { return file && file->is_pinned(); }
+  [[nodiscard]] std::string take_warnings() {
+    if (color_warning != nullptr) {
+      warning.append(warning.empty() ? "" : "; ").append(color_warning);
+    }
+    return std::move(warning);
+  }
   [[nodiscard]] const pixel::StoredImage& stored() const { return image->stored(); }
   [[nodiscard]] pixel::StoredImage oriented() const {
     pixel::StoredImage turned = stored();

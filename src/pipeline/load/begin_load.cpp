@@ -5,6 +5,7 @@
 #include "core/limits.hpp"
 #include "core/views.hpp"
 #include "ops/fill.hpp"
+#include "pipeline/decode/colors.hpp"
 #include "pipeline/load/load.hpp"
 #include "pixel/convert.hpp"
 #include "runtime/dispatcher.hpp"
@@ -96,6 +97,7 @@ Device check_load(const Runtime& runtime, size_t source_count, const LoadOptions
   check_per_channel("mean", options.mean, true, 1, options);
   check_per_channel("standard deviation", options.std, false, 2, options);
   pixel::check_background(options.background, options.mode);
+  check_to_srgb(options.to_srgb, options.mode);
   check_none_one_or_each("crops", options.crop.size(), source_count);
   check_none_one_or_each("frames", options.frame.size(), source_count);
   check_none_one_or_each("levels", options.level.size(), source_count);

@@ -6,6 +6,7 @@
 #include "core/views.hpp"
 #include "ops/resize/operators.hpp"
 #include "options/tables.hpp"
+#include "pipeline/decode/colors.hpp"
 #include "pipeline/decode/decode.hpp"
 #include "pipeline/load/gpu_load.hpp"
 #include "pipeline/load/pixel_source.hpp"
@@ -261,6 +262,9 @@ class LoadRun {
           reader = open(some[i], decode_.decoders, runtime_->limits, files, *cancel_, items_[i]);
         }
         select_image(selecting_, first_ + i, items_[i]);
+        if (decoding_.to_srgb) {
+          plan_colors(runtime_->limits, items_[i]);
+        }
         plan_source(*call_, views_, decoding_,
                     may_use_gpu() && options_->engine != Engine::hardware, first_ + i, items_[i],
                     rows_of(i));
@@ -365,11 +369,11 @@ class LoadRun {
   void note_outcomes(size_t first, size_t count) {
     for (size_t i = first; i < first + count; ++i) {
       const size_t index = first_ + i;
-      if (const Item& item = items_[i]; item.error) {
+      if (Item& item = items_[i]; item.error) {
         errors_.emplace_back(*item.error, index, sources_[index].name());
       } else {
         made_by_ = std::max({made_by_, engine(), item.engine});
-        warnings_[index] = item.warning;
+        warnings_[index] = item.take_warnings();
       }
     }
   }
