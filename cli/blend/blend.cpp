@@ -48,6 +48,7 @@ class Blender {
   ImageList images_;
   ImageList masks_;
   int color_channels_ = 1;
+  bool converts_cmyk_ = true;  // Whether all pictures are CMYK, whose profiles are then applied.
 };
 
 // Reads each file only once, since it may be a pipe.
@@ -71,7 +72,8 @@ DecodeOptions Blender::options_for(const Results<ImageInfo>& infos) {
     if (infos.ok(i)) {
       any_alpha = any_alpha || has_alpha(infos[i].mode);
       color_channels_ = color_channels_of(infos[i].mode) > 1 ? 3 : color_channels_;
-      depths.insert(std::max(infos[i].bits, 8));
+      depths.insert(std::clamp(infos[i].bits, 8, 16));
+      converts_cmyk_ = converts_cmyk_ && infos[i].mode == Mode::cmyk;
     }
   }
   const bool is_deep = !depths.empty() && *depths.rbegin() > 8;
@@ -82,13 +84,14 @@ DecodeOptions Blender::options_for(const Results<ImageInfo>& infos) {
          "uint8");
   }
   if (is_deep && !stays_deep && settings_->dtype != DType::uint8) {
-    warning = settings_->is_lossy
-                  ? concat(settings_->title(), " keeps the top 8 bits, unless it is --lossless")
+    warning = !settings_->holds_depth()
+                  ? concat(settings_->title(), " keeps the top 8 bits", settings_->depth_advice())
                   : "the depths differ, so the top 8 bits of each are blended";
   }
   const Mode plain = color_channels_ == 1 ? Mode::gray : Mode::rgb;
   return {.mode = any_alpha && arguments_->masks.empty() ? Mode::rgba : plain,
-          .dtype = settings_->decode_dtype(stays_deep ? DType::uint16 : DType::uint8)};
+          .dtype = settings_->decode_dtype(stays_deep ? DType::uint16 : DType::uint8),
+          .to_srgb = converts_cmyk_};
 }
 
 // The pictures are the first entries of files_. A bad picture is reported when it is decoded.
@@ -102,7 +105,14 @@ void Blender::inspect_files(std::span<const Source> sources, const Results<Image
     Warnings warnings;
     FileMetadata current =
         read_metadata(*open_container(files_[i]), info, settings_->limits, false, warnings);
-    revise_metadata(current, Keep::icc, {}, warnings);
+    const bool is_converted = converts_cmyk_ && is_converted_to_srgb(infos[i].icc, 4);
+    revise_metadata(current, Keep::icc, {.converts_to_srgb = is_converted}, warnings);
+    if (info.frames > 1) {
+      warnings.add(concat("only the first of ", info.frames, " frames is blended"));
+    }
+    if (info.dtype > DType::uint16 || info.mode == Mode::bands) {
+      warnings.add("the picture that the samples show is blended, and not the samples");
+    }
     if (!warnings.text.empty()) {
       warning = join_messages(warning, sources[i].name() + ": " + warnings.text);
     }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <tuple>
 
 #include "core/fail.hpp"
 #include "formats/registry.hpp"
@@ -46,6 +47,14 @@ Format format_of_file(const std::string& path) {
   const size_t bytes =
       read_some(open_input(path, Descriptor::Use::short_lived, {}), start).value_or(0);
   return formats::identify(Bytes(start).first(bytes)).format;
+}
+
+bool is_read_in_parts(const std::string& input) {
+  bool reads_parts = false;
+  std::ignore = failure_of([&] {
+    reads_parts = !is_read_once(input) && formats::codec_of(format_of_file(input)).reads_parts;
+  });
+  return reads_parts;
 }
 
 }  // namespace pixrush::cli

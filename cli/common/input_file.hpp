@@ -29,4 +29,8 @@ std::vector<u8> read_input(const std::string& input, const Limits& limits = {});
 // Identifies a regular file by its signature. Throws `io`, or why the signature is not recognised.
 Format format_of_file(const std::string& path);
 
+// Whether the input is a regular file of which the library reads only the parts that it needs, if
+// it is given the path. This function throws no Error.
+bool is_read_in_parts(const std::string& input);
+
 }  // namespace pixrush::cli

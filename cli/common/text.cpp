@@ -3,19 +3,12 @@
 #include <iconv.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdint>
 #include <memory>
 
 #include "core/fail.hpp"
 
 namespace pixrush::cli {
-
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(),
-                         [](unsigned char character) { return std::tolower(character); });
-  return text;
-}
 
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(

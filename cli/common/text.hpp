@@ -8,9 +8,6 @@
 
 namespace pixrush::cli {
 
-// Changes only ASCII letters.
-std::string lower_case(std::string text);
-
 bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 
 // Converts from `encoding`, which is an iconv name. Returns nothing if the text is not valid in

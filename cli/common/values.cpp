@@ -96,6 +96,20 @@ Position parse_position(const std::string& text) {
   return {std::stoi(parts[1]), std::stoi(parts[2])};
 }
 
+Crop parse_crop(const std::string& text) {
+  std::smatch parts;
+  Crop crop;
+  if (std::regex_match(text, parts,
+                       std::regex(R"((\d{1,9}), ?(\d{1,9}), ?(\d{1,9}), ?(\d{1,9}))"))) {
+    crop = {std::stoi(parts[1]), std::stoi(parts[2]), std::stoi(parts[3]), std::stoi(parts[4])};
+  }
+  if (crop.right <= crop.left || crop.bottom <= crop.top) {
+    fail(ErrorKind::invalid_argument, "the crop '", text,
+         "' is not left, top, right and bottom, as in 10,20,650,500");
+  }
+  return crop;
+}
+
 double parse_seconds(const std::string& text) {
   const std::map<std::string, double> units = {{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"µs", 1e-6}};
   double amount = 0;

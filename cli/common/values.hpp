@@ -18,6 +18,8 @@ Size parse_size(const std::string& text);
 Size parse_full_size(const std::string& text);
 // Parses a position such as -20,300.
 Position parse_position(const std::string& text);
+// Parses a rectangle such as 10,20,650,500, which is its left, top, right and bottom.
+Crop parse_crop(const std::string& text);
 // Parses a time such as 26ms. The unit is required, since milliseconds are often mistaken for
 // seconds.
 double parse_seconds(const std::string& text);

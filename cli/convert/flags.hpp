@@ -24,6 +24,20 @@ inline void add_resize_options(CLI::App& command, Edits& edits) {
       ->needs(size);
 }
 
+inline void add_region_options(CLI::App& command, DecodeOptions& decode) {
+  const auto add_index = [&](const char* name, std::vector<int>& indices, const char* help) {
+    command.add_option_function<int>(
+               name, [&indices](int index) { indices = {index}; }, help)
+        ->check(CLI::NonNegativeNumber);
+  };
+  add_index("--frame", decode.frame, "The page or the animation's frame, counted from 0");
+  add_index("--level", decode.level, "The level of a pyramid, as info lists them");
+  add_parsed(
+      command, "--crop", decode.crop,
+      [](const std::string& text) { return std::vector{parse_crop(text)}; }, "L,T,R,B",
+      "Take only this rectangle, in the upright pixels of that level, before any resize");
+}
+
 inline CLI::App* add_conversion(CLI::App& app, const std::string& name, const std::string& help,
                                 ConvertArguments& arguments) {
   CLI::App& command = *app.add_subcommand(name, help);
@@ -42,10 +56,13 @@ inline CLI::App* add_conversion(CLI::App& app, const std::string& name, const st
                      "from the output file's extension. same keeps each input's", true);
   add_choice(command, "--mode", settings.decode.mode,
              std::array{Mode::native, Mode::rgb, Mode::bgr, Mode::gray, Mode::rgba, Mode::luma,
-                        Mode::ycbcr, Mode::nv12},
-             "The channels or planes, by default the file's own channels");
+                        Mode::ycbcr, Mode::nv12, Mode::index},
+             "The channels, planes or palette indices, by default the file's own channels");
   add_field(command, settings.decode, "colorspace",
             "What the components of a JPEG hold, in place of the guess");
+  add_field(command, settings.decode, "to_srgb",
+            "Convert the colours from the ICC profile to sRGB");
+  add_region_options(command, settings.decode);
   add_resize_options(command, settings.edits);
   add_parsed(command, "--background", settings.background, parse_color, "COLOR",
              "What shows through alpha that must go, and what pads: white (the default), black, "

@@ -28,10 +28,9 @@ std::vector<std::optional<Error>> decode_errors(std::span<const std::string> inp
       }
     }
     // The decoder also reports damage outside the crop.
-    const Batch batch = context.decode(sources, {.mode = Mode::native,
-                                                 .dtype = DType::uint16,
-                                                 .crop = {{0, 0, 1, 1}},
-                                                 .partial = settings.decode.partial});
+    const Batch batch = context.decode(
+        sources,
+        {.mode = Mode::native, .crop = {{0, 0, 1, 1}}, .partial = settings.decode.partial});
     for (size_t i = 0; i < indices.size(); ++i) {
       if (!batch.ok(i) &&
           (batch.error(i).kind() == ErrorKind::io || !is_stream(inputs[indices[i]]))) {

@@ -28,7 +28,8 @@ void check_in_place_loss(const Destination& destination, const std::string& loss
 
 }  // namespace
 
-Worker::Worker(SharedState& shared) : shared_(&shared) {
+Worker::Worker(SharedState& shared)
+    : shared_(&shared), inspector_(shared.plan->settings().decode, shared.plan->settings().limits) {
   const auto pin = [&] {
     input_buffer_ = pinned_.emplace(shared.context.allocate_pinned(kInputBufferBytes)).bytes();
   };
@@ -79,6 +80,11 @@ std::unique_ptr<InputData> Worker::read(Item& item) {
       return data;
     }
     item.file = copy_to_buffer(data->bytes);
+  } else if (std::cmp_greater(status->st_size, kInputBufferBytes) && is_read_in_parts(task.input)) {
+    item.is_read_in_parts = true;
+    const InputImage input = inspector_.inspect(item.source(), shared_->poll);
+    plan_item(item, *input.container, input);
+    return nullptr;
   } else if (std::cmp_greater(status->st_size, kMaxProbeBytes) && is_stream(task.input)) {
     return std::make_unique<InputData>();
   } else {
@@ -88,18 +94,17 @@ std::unique_ptr<InputData> Worker::read(Item& item) {
   if (!task.frame && task.output != arguments.output.path && container->has_next_frame()) {
     return std::make_unique<InputData>();
   }
-  inspect(item, *container);
+  plan_item(item, *container, inspector_.inspect(item.source(), shared_->poll));
   return nullptr;
 }
 
-void Worker::inspect(Item& item, const Container& container) {
-  const Source source = Source::memory(item.file);
-  const Results<ImageInfo> infos = shared_->context.info({&source, 1});
-  const ImageInfo& info = infos[0];
-  if (!settings_by_kind_.contains(info.kind)) {
-    settings_by_kind_.emplace(info.kind, settings_for_kind(info.kind, shared_->plan->settings()));
+void Worker::plan_item(Item& item, const Container& container, InputImage input) {
+  const ImageInfo& info = input.info;
+  const InputKind kind = kind_of_input(info.kind, container);
+  if (!settings_by_kind_.contains(kind)) {
+    settings_by_kind_.emplace(kind, settings_for_kind(kind, shared_->plan->settings()));
   }
-  const OutputSettings& settings = settings_by_kind_.at(info.kind);
+  const OutputSettings& settings = settings_by_kind_.at(kind);
   const std::string& output = item.task->output;
   const bool is_in_place = item.destination.original.has_value();
   if (output == shared_->plan->arguments().output.path && !is_in_place &&
@@ -112,14 +117,16 @@ void Worker::inspect(Item& item, const Container& container) {
     return;
   }
   item.settings = &settings;
-  item.plan = plan_image(container, info, settings, is_in_place);
+  const int bands = input.samples ? input.samples->channels() : 0;
+  item.plan = plan_image(container, std::move(input), settings, is_in_place);
   check_in_place_loss(item.destination, item.plan.warnings.loss);
   const Mode written = item.plan.written;
-  const int channels = std::max(pixel::channels_of(written), color_channels_of(written));
+  const int channels = std::max({pixel::channels_of(written), color_channels_of(written), bands});
+  const auto [width, height] = item.plan.size;
   const Edits& edits = settings.edits;
   // A picture that is both resized and filtered is in memory three times.
-  const size_t pixels = static_cast<size_t>(info.width) * info.height +
-                        (edits.any() ? 2 * edits.max_pixels(info.width, info.height) : 0);
+  const size_t pixels =
+      static_cast<size_t>(width) * height + (edits.any() ? 2 * edits.max_pixels(width, height) : 0);
   item.pixel_bytes = pixels * channels * size_of(item.plan.dtype) + item.plan.metadata.bytes();
 }
 
@@ -217,11 +224,12 @@ void Worker::convert_batch(std::span<Item* const> items, Engine engine) {
   const bool on_gpu = may_use_gpu && settings.gpu_can_encode();
   std::vector<Source> sources;
   for (const Item* item : items) {
-    sources.push_back(Source::memory(item->file));
+    sources.push_back(item->source());
   }
   DecodeOptions options = settings.decode;
   options.mode = plan.decoded;
   options.dtype = settings.decode_dtype(plan.dtype);
+  options.to_srgb = plan.to_srgb;
   options.background = plan.flatten ? std::optional(settings.background) : std::nullopt;
   options.device = on_gpu ? Device::cuda() : Device::cpu();
   options.engine = engine;
@@ -250,14 +258,19 @@ void Worker::write(std::span<Item* const> items, const Batch& batch, Engine engi
 
   ImageList images;
   for (size_t i = 0; i < items.size(); ++i) {
-    if (batch.ok(i)) {
-      images.add(batch[i].view(), plan.written, batch[i].bits(), batch[i].geometry());
-    } else {
+    if (!batch.ok(i)) {
       images.add_missing();
+    } else if (plan.keeps_samples) {
+      images.add(batch[i]);
+    } else {
+      const int bits = plan.decoded == Mode::index ? plan.depth : batch[i].bits();
+      images.add(batch[i].view(), plan.written, bits, batch[i].geometry());
     }
   }
-  images = apply(settings.edits, settings.background, std::move(images), plan.written, plan.depth,
-                 shared_->context, {.engine = engine, .poll = shared_->poll});
+  // A margin around indices is 0, since a colour means nothing there.
+  images = apply(settings.edits, plan.decoded == Mode::index ? Color{} : settings.background,
+                 std::move(images), plan.written, plan.depth, shared_->context,
+                 {.engine = engine, .poll = shared_->poll});
   const FormatHandler* handler = settings.handler();
   const bool is_array = handler == nullptr;
   const EncodedBatch files = is_array ? EncodedBatch() : encode(items, images, *handler, engine);

@@ -57,26 +57,30 @@ class Worker {
   void convert(std::span<const Task> tasks, std::span<TaskResult> results);
 
  private:
-  // A file that has been read.
+  // A file whose headers have been read.
   struct Item {
     const Task* task;
     TaskResult* result;
     const OutputSettings* settings = nullptr;
     Destination destination{};
     Bytes file{};
+    bool is_read_in_parts = false;  // If so, the library gets the path, and `file` is empty.
     ImagePlan plan{};
     size_t pixel_bytes = 0;  // Includes the metadata, which may be larger than the pixels.
 
+    [[nodiscard]] Source source() const {
+      return is_read_in_parts ? Source::file(task->input) : Source::memory(file);
+    }
     // Items with equal keys can share the library's calls.
     [[nodiscard]] auto batch_key() const {
-      return std::tuple(settings->kind, plan.decoded, plan.dtype, plan.written, plan.flatten,
-                        plan.depth);
+      return std::tuple(settings->kind, settings->is_lossy, plan.decoded, plan.dtype, plan.written,
+                        plan.flatten, plan.depth, plan.to_srgb, plan.keeps_samples);
     }
   };
 
   // Returns the data read so far if the input is found to be a stream, and otherwise null.
   std::unique_ptr<InputData> read(Item& item);
-  void inspect(Item& item, const Container& container);
+  void plan_item(Item& item, const Container& container, InputImage input);
   void queue(Item item);
   void convert_stream(const Task& task, std::unique_ptr<InputData> data, TaskResult& result);
   Bytes read_to_buffer(const std::string& path, size_t size);
@@ -90,7 +94,8 @@ class Worker {
                                     const FormatHandler& handler, Engine engine) const;
 
   SharedState* shared_;
-  std::map<FileKind, OutputSettings> settings_by_kind_;
+  Inspector inspector_;
+  std::map<InputKind, OutputSettings> settings_by_kind_;
   // Files are read into input_buffer_, which is pinned if a GPU is used, so that they are uploaded
   // without a staging copy.
   std::optional<PinnedBuffer> pinned_;

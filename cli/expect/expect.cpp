@@ -103,6 +103,11 @@ int add_files(const ExpectArguments& arguments, PictureSample& sample, Job& job)
   Context on_cpu({.device = Device::cpu()});
   const size_t failed = sample_inputs(inputs, num_sampled, [&](const std::string& path) {
     const std::optional<struct stat> status = is_read_once(path) ? std::nullopt : status_of(path);
+    if (status && is_read_in_parts(path)) {
+      on_cpu.expect({.files = {Source::file(path)}});
+      sample.add({path, static_cast<size_t>(status->st_size), {}});
+      return true;
+    }
     const size_t count_before = sample.count();
     std::optional<Error> error;
     for_each_picture(path, [&](std::vector<u8> file) {

@@ -3,14 +3,18 @@
 #include <array>
 
 #include "cli/formats/jpeg/handler.hpp"
+#include "cli/formats/jpeg2000/handler.hpp"
 #include "cli/formats/png/handler.hpp"
+#include "cli/formats/tiff/handler.hpp"
+#include "cli/formats/webp/handler.hpp"
 #include "cli/metadata/format_handler.hpp"
 #include "core/fail.hpp"
 #include "formats/registry.hpp"
 
 namespace pixrush::cli {
 
-constexpr std::array kHandlers = {&kJpegHandler, &kPngHandler};
+constexpr std::array kHandlers = {&kJpegHandler, &kPngHandler, &kWebpHandler, &kTiffHandler,
+                                  &kJpeg2000Handler};
 
 const Format kCameraFormat = Format::jpeg;
 
@@ -37,7 +41,8 @@ std::unique_ptr<Container> open_container(Bytes file) {
   if (unknown && unknown->kind() == ErrorKind::not_an_image) {
     return handler_of(kCameraFormat).open_stream(file);
   }
-  return handler != nullptr ? handler->open(file) : std::make_unique<Container>();
+  return handler != nullptr && handler->open != nullptr ? handler->open(file)
+                                                        : std::make_unique<Container>();
 }
 
 }  // namespace pixrush::cli

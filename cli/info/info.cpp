@@ -30,16 +30,26 @@ std::string sampling_of(const ImageInfo& info) {
   return names.contains(factors) ? names.at(factors) : factors;
 }
 
-// Returns the format's title, after the name of the kind if the format has several kinds.
+// Returns the format's title, after the name of the kind if that says more.
 std::string title_of(FileKind kind) {
   const codec::Codec& codec = formats::codec_of(kind);
-  return codec.kinds.size() > 1 ? concat(to_string(kind), " ", codec.title)
-                                : std::string(codec.title);
+  return codec.kinds.size() > 1 && to_string(kind) != codec.name
+             ? concat(to_string(kind), " ", codec.title)
+             : std::string(codec.title);
 }
 
 std::string to_text(const ImageInfo& info) {
   std::string text = fmt::format("{} x {} pixels, {}, {}, {} bits", info.width, info.height,
                                  title_of(info.kind), to_string(info.mode), info.bits);
+  if (info.dtype > DType::uint16) {
+    text += concat(" in ", to_string(info.dtype));
+  }
+  if (info.mode == Mode::bands) {
+    text += fmt::format(", {} channels", info.channels);
+  }
+  if (info.frames > 1) {
+    text += fmt::format(", {} frames", info.frames);
+  }
   if (info.sampling.size() > 1) {
     text += ", subsampling " + sampling_of(info);
   }
@@ -53,31 +63,54 @@ std::string to_text(const ImageInfo& info) {
   return text;
 }
 
+// The levels get lines of their own, unless there is just one without tiles.
+void print_levels(const std::vector<PyramidLevel>& levels) {
+  for (size_t i = 0; i < levels.size(); ++i) {
+    const auto [width, height, tile_width, tile_height] = levels[i];
+    if (levels.size() > 1 || tile_width > 0) {
+      print(fmt::format("  level {}: {} x {} pixels", i, width, height) +
+            (tile_width > 0 ? fmt::format(", in tiles of {} x {}", tile_width, tile_height) : ""));
+    }
+  }
+}
+
+Json json_of_levels(const std::vector<PyramidLevel>& levels) {
+  Json list = Json::array();
+  for (const PyramidLevel& level : levels) {
+    list.push_back({{"width", level.width},
+                    {"height", level.height},
+                    {"tile_width", level.tile_width},
+                    {"tile_height", level.tile_height}});
+  }
+  return list;
+}
+
 // A stream is described by its first frame. `frames` is 0 for a picture.
 void show(const std::string& name, const ImageInfo& info, size_t frames, bool json) {
   if (!json) {
     print(name + ": " + to_text(info) +
           (frames > 0 ? fmt::format(", Motion JPEG of {} frames", frames) : ""));
+    print_levels(info.levels);
     return;
   }
-  Json line({{"input", name},
-             {"status", "ok"},
-             {"message", ""},
-             {"format", formats::codec_of(info.kind).name},
-             {"kind", to_string(info.kind)},
-             {"width", info.width},
-             {"height", info.height},
-             {"mode", to_string(info.mode)},
-             {"channels", info.channels},
-             {"bits", info.bits},
-             {"subsampling", info.sampling.empty() ? Json() : Json(sampling_of(info))},
-             {"orientation", info.orientation},
-             {"exif_bytes", info.exif.size()},
-             {"icc_bytes", info.icc.size()},
-             {"xmp_bytes", info.xmp.size()}});
-  if (frames > 0) {
-    line["frames"] = frames;
-  }
+  const Json line({{"input", name},
+                   {"status", "ok"},
+                   {"message", ""},
+                   {"format", formats::codec_of(info.kind).name},
+                   {"kind", to_string(info.kind)},
+                   {"width", info.width},
+                   {"height", info.height},
+                   {"mode", to_string(info.mode)},
+                   {"channels", info.channels},
+                   {"bits", info.bits},
+                   {"subsampling", info.sampling.empty() ? Json() : Json(sampling_of(info))},
+                   {"orientation", info.orientation},
+                   {"exif_bytes", info.exif.size()},
+                   {"icc_bytes", info.icc.size()},
+                   {"xmp_bytes", info.xmp.size()},
+                   {"dtype", to_string(info.dtype)},
+                   {"frames", std::max<size_t>(frames, info.frames)},
+                   {"levels", json_of_levels(info.levels)}});
   print_json(line);
 }
 
@@ -101,7 +134,7 @@ struct Probe {
 Probe probe(const Input& input) {
   Probe probed{{}, 0, input.error ? std::optional(*input.error) : std::nullopt};
   const bool may_have_frames = has_stream_extension(input.path) || !has_image_extension(input.path);
-  if (!probed.error && may_have_frames) {
+  if (!probed.error && may_have_frames && !is_read_in_parts(input.path)) {
     size_t pictures = 0;
     probed.error = failure_of([&] {
       for_each_picture(input.path, [&](std::vector<u8> picture) {

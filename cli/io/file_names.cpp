@@ -5,17 +5,15 @@
 #include <cctype>
 
 #include "cli/common/output_file.hpp"
-#include "cli/common/text.hpp"
 #include "cli/metadata/format_handler.hpp"
+#include "core/lower_case.hpp"
 #include "formats/registry.hpp"
 
 namespace pixrush::cli {
 namespace {
 
 constexpr std::array kStreamExtensions = {".mjpeg", ".mjpg"};
-constexpr std::array kOtherImageExtensions = {".webp", ".heic", ".heif", ".avif", ".jp2",
-                                              ".j2k",  ".jls",  ".jxl",  ".tif",  ".tiff",
-                                              ".dcm",  ".gif",  ".bmp"};
+constexpr std::array kOtherImageExtensions = {".heic", ".heif", ".jxl", ".dcm"};
 
 std::string lower_case_extension(const std::filesystem::path& path) {
   return lower_case(path.extension().string());

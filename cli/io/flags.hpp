@@ -91,6 +91,9 @@ inline void add_encode_flags(CLI::App& command, const FormatHandler& handler,
                         ? *command.add_option_group(std::string(formats::codec_of(format).title))
                         : command;
   for (const EncodeFlag& flag : handler.flags) {
+    if (flag.help == nullptr) {
+      continue;
+    }
     CLI::Option* option = add_field(group, settings.encode, flag.name, flag.help);
     if (flag.max > flag.min) {
       option->check(CLI::Range(flag.min, flag.max));
@@ -104,8 +107,8 @@ inline void add_encode_flags(CLI::App& command, const FormatHandler& handler,
     if (flag.needs != nullptr) {
       option->needs(flag.needs);
     }
-    option->each([&settings, format, option](const std::string& /*text*/) {
-      settings.given_flags[format] = option->get_name();
+    option->each([&settings, name = flag.name](const std::string& /*text*/) {
+      settings.given_flags.insert(name);
     });
   }
 }

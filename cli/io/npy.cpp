@@ -13,10 +13,14 @@ namespace pixrush::cli {
 // Version 1.0 of the format begins with a dictionary, padded to a multiple of 64 bytes.
 void write_array(const ImageView& view, const Destination& destination, OutputWriter& writer) {
   constexpr std::string_view kMagic{"\x93NUMPY\x01\x00", 8};
-  const char* wide = std::endian::native == std::endian::little ? "<u2" : ">u2";
-  std::string header = fmt::format(
-      "{{'descr': '{}', 'fortran_order': False, 'shape': ({}, {}, {})}}",
-      view.dtype == DType::uint8 ? "|u1" : wide, view.height, view.width, view.channels);
+  const size_t sample_bytes = size_of(view.dtype);
+  const char order = std::endian::native == std::endian::little ? '<' : '>';
+  const char integer = view.dtype <= DType::uint16 ? 'u' : 'i';
+  const bool is_float = view.dtype == DType::float32 || view.dtype == DType::float64;
+  std::string header =
+      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}, {}, {})}}",
+                  sample_bytes == 1 ? '|' : order, is_float ? 'f' : integer, sample_bytes,
+                  view.height, view.width, view.channels);
   const size_t prefix = kMagic.size() + 2;
   header.resize(round_up(prefix + header.size() + 1, 64) - prefix, ' ');
   header.back() = '\n';

@@ -10,6 +10,7 @@
 #include "formats/registry.hpp"
 #include "options/tables.hpp"
 #include "pixel/planes.hpp"
+#include "pixel/target.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -19,6 +20,10 @@ FileFormat choose_format(const OutputArguments& output, bool is_one_file) {
   if (!output.to) {
     if (!named) {
       fail(ErrorKind::invalid_argument, "give the format with --to, as in --to png");
+    }
+    if (named->codec && find_handler(*named->codec) == nullptr) {
+      fail(ErrorKind::invalid_argument, "the command does not write ",
+           formats::codec_of(*named->codec).title, ", which the name ", output.path, " asks for");
     }
     return *named;
   }
@@ -31,27 +36,65 @@ FileFormat choose_format(const OutputArguments& output, bool is_one_file) {
 
 // Throws `invalid_argument` for a flag of a format that is not written.
 void check_flag_formats(const OutputSettings& settings) {
-  for (const auto& [format, flag] : settings.given_flags) {
-    if (settings.format != kSameFormat && settings.format.codec != format) {
-      fail(ErrorKind::invalid_argument, flag, " is for ", formats::codec_of(format).title,
-           ", and the format is ", to_string(settings.format));
+  const FormatHandler* writer = settings.handler();
+  for (const std::string_view flag : settings.given_flags) {
+    if (settings.format == kSameFormat || (writer != nullptr && writer->has_flag(flag))) {
+      continue;
     }
+    std::string titles;
+    for (const FormatHandler* handler : handlers()) {
+      if (handler->has_flag(flag)) {
+        titles += concat(titles.empty() ? "" : " and ", formats::codec_of(handler->format).title);
+      }
+    }
+    fail(ErrorKind::invalid_argument, "--", flag, " is for ", titles, ", and the format is ",
+         to_string(settings.format));
   }
 }
 
-// Names what the options write if only the CPU engine writes it, or else returns an empty string.
-std::string_view cpu_only_feature(const EncodeOptions& options) {
+// Names what the settings write if only the CPU engine writes it, or else returns an empty string.
+std::string_view cpu_only_feature(const OutputSettings& settings) {
+  if (const FormatHandler* writer = settings.handler(); writer != nullptr && writer->is_cpu_only) {
+    return settings.title();
+  }
   for (const FormatHandler* handler : handlers()) {
-    if (const std::string_view feature = handler->cpu_only_feature(options); !feature.empty()) {
+    const std::string_view feature =
+        handler->cpu_only_feature != nullptr ? handler->cpu_only_feature(settings.encode) : "";
+    if (!feature.empty()) {
       return feature;
     }
   }
   return {};
 }
 
+// Throws `invalid_argument` if the other settings do not suit the requested mode.
+void check_mode(const OutputSettings& settings) {
+  const Mode mode = settings.decode.mode;
+  if (const FormatHandler* handler = settings.handler();
+      handler != nullptr && !handler->holds_planes && pixel::is_planar(mode)) {
+    fail(ErrorKind::invalid_argument, settings.title(), " cannot hold mode ", to_string(mode));
+  }
+  const Edits& edits = settings.edits;
+  if (edits.any() && pixel::is_planar(mode)) {
+    fail(ErrorKind::invalid_argument, "the planes of mode ", to_string(mode),
+         " cannot be resized or filtered");
+  }
+  if (settings.decode.to_srgb && (pixel::shows_planes(mode) || mode == Mode::index)) {
+    fail(ErrorKind::invalid_argument, "--to-srgb does not apply to mode ", to_string(mode));
+  }
+  if (mode == Mode::index &&
+      (edits.sigma || edits.kernel || (edits.box && edits.resampling != Resampling::nearest))) {
+    fail(ErrorKind::invalid_argument,
+         "indices cannot be mixed, so mode index can only be resized, with --filter nearest");
+  }
+  if (mode == Mode::index && (settings.is_lossy || settings.format == kSameFormat)) {
+    fail(ErrorKind::invalid_argument, "mode index needs a lossless format, as with --to png");
+  }
+}
+
 }  // namespace
 
-void OutputSettings::select_format(FileFormat selected, std::optional<FileKind> input) {
+void OutputSettings::select_format(FileFormat selected, std::optional<InputKind> input) {
   format = selected;
   const FormatHandler* writer = handler();
   if (writer == nullptr) {
@@ -59,13 +102,13 @@ void OutputSettings::select_format(FileFormat selected, std::optional<FileKind> 
   }
   const EncodeOptions given = std::exchange(encode, {});
   options::for_each_field<EncodeOptions>([&](const auto& field) {
-    if (std::ranges::count(writer->flags, std::string_view(field.name), &EncodeFlag::name) > 0) {
+    if (writer->has_flag(field.name)) {
       encode.*field.member = given.*field.member;
     }
   });
   has_given_quality = encode.quality.has_value();
   kind = writer->complete_options(encode, input);
-  is_lossy = formats::kind_of(*kind).has_quality;
+  is_lossy = encode.quality.has_value();
 }
 
 std::string_view OutputSettings::title() const {
@@ -73,7 +116,7 @@ std::string_view OutputSettings::title() const {
 }
 
 bool OutputSettings::gpu_can_encode() const {
-  return format != kNpyFormat && cpu_only_feature(encode).empty();
+  return format != kNpyFormat && cpu_only_feature(*this).empty();
 }
 
 OutputSettings resolve_settings(const OutputArguments& output, bool is_one_file) {
@@ -84,16 +127,14 @@ OutputSettings resolve_settings(const OutputArguments& output, bool is_one_file)
     fail(ErrorKind::invalid_argument, "the ", to_string(settings.engine),
          " engine needs a GPU, and the device is cpu");
   }
-  if (const FormatHandler* handler = settings.handler()) {
-    handler->check_output(settings.encode, settings.decode.mode, settings.dtype);
+  check_mode(settings);
+  if (const FormatHandler* handler = settings.handler();
+      handler != nullptr && handler->check_output != nullptr) {
+    handler->check_output(settings.encode, settings.dtype);
   }
-  if (const std::string_view feature = cpu_only_feature(settings.encode);
+  if (const std::string_view feature = cpu_only_feature(settings);
       !feature.empty() && settings.engine == Engine::cuda) {
     fail(ErrorKind::invalid_argument, "the cuda engine does not write ", feature);
-  }
-  if (settings.edits.any() && pixel::is_planar(settings.decode.mode)) {
-    fail(ErrorKind::invalid_argument, "the planes of mode ", to_string(settings.decode.mode),
-         " cannot be resized or filtered");
   }
   if (settings.edits.any()) {
     check(settings.edits);

@@ -1,8 +1,8 @@
 // The flags that say where a command's pictures go and in which form, and how they are resolved.
 #pragma once
 
-#include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "cli/common/output_file.hpp"
@@ -24,7 +24,7 @@ struct OutputSettings {
   Edits edits;
   // Once a format is selected, these options hold only that format's flags, and its defaults.
   EncodeOptions encode;
-  std::map<Format, std::string> given_flags;  // One of the given encode flags of each format.
+  std::set<std::string_view> given_flags;  // The names of the encode flags that were given.
   Color background = kWhite;
   std::optional<DType> dtype;
   std::optional<Keep> keep;
@@ -40,7 +40,7 @@ struct OutputSettings {
   bool has_given_quality = false;
 
   // Selects the output's format. With `--to same`, `input` is the kind of the input.
-  void select_format(FileFormat selected, std::optional<FileKind> input = {});
+  void select_format(FileFormat selected, std::optional<InputKind> input = {});
 
   // Returns the handler of the format, or null for an array or for `--to same`.
   [[nodiscard]] const FormatHandler* handler() const {
@@ -58,7 +58,14 @@ struct OutputSettings {
   [[nodiscard]] std::optional<DType> decode_dtype(DType wanted) const {
     return wanted == DType::uint8 && dtype != DType::uint8 ? std::nullopt : std::optional(wanted);
   }
-  [[nodiscard]] bool keeps_depth() const { return !is_lossy && dtype != DType::uint8; }
+  [[nodiscard]] bool holds_depth() const {
+    return !is_lossy && (!format.codec || handler()->widest_type != DType::uint8);
+  }
+  [[nodiscard]] bool keeps_depth() const { return holds_depth() && dtype != DType::uint8; }
+  // Returns what a warning about lost depth ends with.
+  [[nodiscard]] std::string_view depth_advice() const {
+    return is_lossy && handler()->widest_type != DType::uint8 ? ", unless it is --lossless" : "";
+  }
   [[nodiscard]] bool gpu_can_encode() const;
 };
 

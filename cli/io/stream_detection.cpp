@@ -78,7 +78,7 @@ bool is_stream_by_name(const std::string& input) {
 
 bool is_stream(const std::string& input) {
   bool has_frames = is_stream_by_name(input);
-  if (!has_frames && !is_read_once(input)) {
+  if (!has_frames && !is_read_once(input) && !is_read_in_parts(input)) {
     // Errors are ignored here, since an unreadable input is reported when it is processed.
     std::ignore =
         failure_of([&] { has_frames = read_and_classify(input, kMaxProbeBytes, {}).is_stream; });

@@ -1,21 +1,19 @@
 #include "cli/metadata/colors.hpp"
 
-#include <lcms2.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <memory>
 
+#include "icc/little_cms.hpp"
+#include "icc/transform.hpp"
+
 namespace pixrush::cli {
 namespace {
 
-using IccProfile = std::unique_ptr<void, decltype(&cmsCloseProfile)>;
-using IccTransform = std::unique_ptr<void, decltype(&cmsDeleteTransform)>;
 using ToneCurve = std::unique_ptr<cmsToneCurve, decltype(&cmsFreeToneCurve)>;
 
 // The offsets of fields in a profile's header (ICC.1, 7.2).
-constexpr size_t kColorSpaceOffset = 16;
 constexpr size_t kCreationDateOffset = 24;
 constexpr size_t kFileSignatureOffset = 36;
 constexpr size_t kProfileHeaderBytes = 128;
@@ -25,26 +23,17 @@ bool is_profile(Bytes icc) {
          as_text(icc.subspan(kFileSignatureOffset)).starts_with("acsp");
 }
 
-IccProfile open_profile(Bytes icc) {
-  return {icc.empty() ? cmsCreate_sRGBProfile() : cmsOpenProfileFromMem(icc.data(), icc.size()),
-          cmsCloseProfile};
-}
+// The sRGB profiles of different makers round differently. A gamma of 2.2 is 8 levels off.
+constexpr int kToleranceLevels = 2;
 
 // Whether converting a grid of colours from the first profile to the second, an RGB profile, leaves
 // the samples unchanged. An empty profile is sRGB.
 bool converts_to_itself(Bytes from, Bytes to) {
-  // The sRGB profiles of different makers round differently. A gamma of 2.2 is 8 levels off.
-  constexpr int kToleranceLevels = 2;
   constexpr std::array<u8, 6> kLevels = {0, 16, 64, 128, 192, 255};
-  const IccProfile source = open_profile(from);
-  const IccProfile target = open_profile(to);
   const bool is_gray = profile_fits(from, 1);
-  const IccTransform transform(
-      source && target ? cmsCreateTransform(source.get(), is_gray ? TYPE_GRAY_8 : TYPE_RGB_8,
-                                            target.get(), TYPE_RGB_8, INTENT_RELATIVE_COLORIMETRIC,
-                                            cmsFLAGS_NOOPTIMIZE | cmsFLAGS_BLACKPOINTCOMPENSATION)
-                       : nullptr,
-      cmsDeleteTransform);
+  const icc::CmsTransform transform = icc::make_transform(
+      from, is_gray ? TYPE_GRAY_8 : TYPE_RGB_8, to, TYPE_RGB_8, INTENT_RELATIVE_COLORIMETRIC,
+      cmsFLAGS_NOOPTIMIZE | cmsFLAGS_BLACKPOINTCOMPENSATION);
   const size_t count = kLevels.size();
   for (size_t i = 0; transform && i < (is_gray ? count : count * count * count); ++i) {
     const std::array color = {kLevels.at(i % count), kLevels.at(is_gray ? i : i / count % count),
@@ -59,24 +48,12 @@ bool converts_to_itself(Bytes from, Bytes to) {
   return transform != nullptr;
 }
 
-// The last result is cached, since most files of an archive share one profile, and testing it takes
-// as long as converting a small picture.
-bool is_srgb_profile(const std::vector<u8>& icc) {
-  thread_local std::vector<u8> last_icc;
-  thread_local bool last_is_srgb = true;
-  if (icc != last_icc) {
-    last_is_srgb = converts_to_itself(icc, {});
-    last_icc = icc;
-  }
-  return last_is_srgb;
-}
-
 // Returns the profile that the description amounts to, or no bytes for sRGB.
 std::vector<u8> effective_profile(const ColorDescription& colors) {
   if (!is_profile(colors.icc)) {
     return colors.colorimetry ? make_profile(*colors.colorimetry, false) : std::vector<u8>();
   }
-  return is_srgb_profile(colors.icc) ? std::vector<u8>() : colors.icc;
+  return icc::Transform::of(colors.icc)->is_srgb(kToleranceLevels) ? std::vector<u8>() : colors.icc;
 }
 
 }  // namespace
@@ -92,10 +69,10 @@ bool have_same_colors(const ColorDescription& first, const ColorDescription& sec
          (one == other || converts_to_itself(one, other));
 }
 
-bool profile_fits(Bytes icc, int channels) {
-  constexpr std::array kSpaces = {"GRAY", "", "RGB ", "CMYK"};
-  return icc.size() > kColorSpaceOffset &&
-         as_text(icc.subspan(kColorSpaceOffset)).starts_with(kSpaces.at(channels - 1));
+bool profile_fits(Bytes icc, int channels) { return icc::channels_of_profile(icc) == channels; }
+
+bool is_converted_to_srgb(Bytes icc, int channels) {
+  return !icc.empty() && icc::Transform::of(icc)->converts(channels);
 }
 
 std::vector<u8> make_profile(const Colorimetry& colorimetry, bool is_gray) {
@@ -114,9 +91,9 @@ std::vector<u8> make_profile(const Colorimetry& colorimetry, bool is_gray) {
   const cmsCIExyY white{xy[0], xy[1], 1};
   const cmsCIExyYTRIPLE primaries{{xy[2], xy[3], 1}, {xy[4], xy[5], 1}, {xy[6], xy[7], 1}};
   std::array curves = {curve.get(), curve.get(), curve.get()};
-  const IccProfile profile(is_gray ? cmsCreateGrayProfile(cmsD50_xyY(), curve.get())
-                                   : cmsCreateRGBProfile(&white, &primaries, curves.data()),
-                           cmsCloseProfile);
+  const icc::CmsProfile profile(is_gray ? cmsCreateGrayProfile(cmsD50_xyY(), curve.get())
+                                        : cmsCreateRGBProfile(&white, &primaries, curves.data()),
+                                cmsCloseProfile);
   cmsUInt32Number bytes = 0;
   if (!profile || cmsMLUsetASCII(description.get(), "en", "US", name) == 0 ||
       cmsWriteTag(profile.get(), cmsSigProfileDescriptionTag, description.get()) == 0 ||

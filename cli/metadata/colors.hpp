@@ -17,6 +17,9 @@ bool have_same_colors(const ColorDescription& first, const ColorDescription& sec
 // Whether the profile is for this number of channels: 1 for grey, 3 for RGB and 4 for CMYK.
 bool profile_fits(Bytes icc, int channels);
 
+// Whether the option `to_srgb` changes a picture that has this profile and these channels.
+bool is_converted_to_srgb(Bytes icc, int channels);
+
 // Returns an ICC profile for the parameters, or no bytes if they are invalid.
 std::vector<u8> make_profile(const Colorimetry& colorimetry, bool is_gray);
 

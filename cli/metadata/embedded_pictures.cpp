@@ -44,7 +44,9 @@ void blank_each(std::span<u8> data, const FormatHandler& handler, bool only_comp
 
 void blank_pictures(std::span<u8> data) {
   for (const FormatHandler* handler : handlers()) {
-    blank_each(data, *handler, false);
+    if (handler->find_embedded != nullptr) {
+      blank_each(data, *handler, false);
+    }
   }
 }
 
@@ -55,8 +57,9 @@ void blank_complete_thumbnails(std::span<u8> data) {
 bool may_hold_picture(std::string_view text) {
   return has_encoded_data(text) ||
          std::ranges::any_of(handlers(), [text](const FormatHandler* handler) {
-           return text.find(handler->base64_signature) != std::string_view::npos ||
-                  !handler->find_embedded(as_bytes(text)).bytes.empty();
+           return handler->find_embedded != nullptr &&
+                  (text.find(handler->base64_signature) != std::string_view::npos ||
+                   !handler->find_embedded(as_bytes(text)).bytes.empty());
          });
 }
 

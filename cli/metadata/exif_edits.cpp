@@ -35,6 +35,7 @@ constexpr u32 kExifIfd = 0x8769;
 constexpr u32 kGpsIfd = 0x8825;
 constexpr u32 kMakerNote = 0x927C;
 constexpr u32 kPhotoshopLayers = 0x935C;
+constexpr u32 kColorSpace = 0xA001;
 constexpr u32 kPixelXDimension = 0xA002;
 constexpr u32 kPixelYDimension = 0xA003;
 constexpr u32 kInteropIfd = 0xA005;
@@ -278,6 +279,17 @@ bool specifies_adobe_rgb(Bytes exif) {
   const size_t directory = tiff.number(tiff.first_directory(), tag::kExifIfd);
   const Range index = tiff.values_of(tiff.number(directory, tag::kInteropIfd), tag::kInteropIndex);
   return as_text(exif.subspan(index.at, index.bytes)).starts_with("R03");
+}
+
+void specify_srgb(std::span<u8> exif) {
+  const Tiff tiff(exif);
+  const size_t directory = tiff.number(tiff.first_directory(), tag::kExifIfd);
+  if (specifies_adobe_rgb(exif)) {
+    const Range index =
+        tiff.values_of(tiff.number(directory, tag::kInteropIfd), tag::kInteropIndex);
+    std::ranges::copy(as_bytes("R98"), &exif[index.at]);
+  }
+  tiff.write(exif, tiff.find_number(directory, tag::kColorSpace), 1);
 }
 
 }  // namespace pixrush::cli::exif

@@ -28,5 +28,7 @@ std::optional<Resolution> resolution_of(Bytes exif);
 
 // Cameras mark Adobe RGB in EXIF, and embed no profile for it (DCF 2.0, the optional file).
 bool specifies_adobe_rgb(Bytes exif);
+// Changes that mark, and the tag of the colour space, to sRGB.
+void specify_srgb(std::span<u8> exif);
 
 }  // namespace pixrush::cli::exif

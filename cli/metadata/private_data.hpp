@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "cli/common/text.hpp"
+#include "core/lower_case.hpp"
 
 namespace pixrush::cli {
 

@@ -46,6 +46,15 @@ void apply_orientation(FileMetadata& metadata, int orientation) {
   }
 }
 
+// Thumbnails have the old colours, and would be shown without their profile.
+void describe_as_srgb(FileMetadata& metadata) {
+  metadata.colors = {};
+  exif::specify_srgb(metadata.exif);
+  exif::drop_thumbnail(metadata.exif);
+  xmp::drop_color_space(metadata.xmp);
+  metadata.photoshop = photoshop::without_thumbnails_and_copies(metadata.photoshop);
+}
+
 // A comment may have been converted from a text with a keyword, and then starts with that keyword.
 bool is_private_text(const Text& text) {
   constexpr size_t kMaxKeywordBytes = 79;
@@ -117,12 +126,15 @@ FileMetadata read_metadata(const Container& container, ImageInfo& info, const Li
 
 void revise_metadata(FileMetadata& metadata, Keep keep, const PixelChanges& changes,
                      Warnings& warnings) {
+  if (changes.converts_to_srgb) {
+    describe_as_srgb(metadata);
+  }
   if (!keeps_tags(keep)) {
     keep_only_colors(metadata, keep, warnings);
     return;
   }
   xmp::drop_trailer_description(metadata.xmp);
-  if (changes.changes_samples || changes.changes_content) {
+  if (changes.changes_samples || changes.converts_to_srgb || changes.changes_content) {
     metadata.sample_blocks.clear();
   }
   if (changes.changes_content) {
@@ -154,6 +166,25 @@ void drop_mismatched_profile(std::vector<u8>& icc, int channels, Warnings& warni
   }
 }
 
+void fit_to_encoder(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings) {
+  drop_mismatched_profile(metadata.colors.icc, target.channels, warnings);
+  drop_broken_exif(metadata, warnings);
+  std::set<std::string> dropped;
+  for (const Text& text : std::exchange(metadata.texts, {})) {
+    dropped.insert(text.keyword == kCommentKeyword ? "comments" : "the text " + text.keyword);
+  }
+  if (!std::exchange(metadata.photoshop, {}).empty()) {
+    dropped.insert("IPTC and Photoshop's resources");
+  }
+  if (std::exchange(metadata.resolution, {}) && !exif::resolution_of(metadata.exif)) {
+    dropped.insert("the resolution");
+  }
+  if (!dropped.empty()) {
+    warnings.add_loss(concat(formats::codec_of(target.format).title,
+                             " is written without this metadata: ", join_names(dropped)));
+  }
+}
+
 void fit_metadata(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings) {
   if (target.changes_channels) {
     drop_mismatched_profile(metadata.colors.icc, target.channels, warnings);
@@ -173,6 +204,11 @@ void fit_metadata(FileMetadata& metadata, const MetadataTarget& target, Warnings
   }
   handler_of(target.format).fit_metadata(metadata, target, warnings);
   warnings.add_loss(loss);
+}
+
+SplicedFile::SplicedFile(Bytes encoded, Format format, const FileMetadata& metadata) {
+  const auto splice = handler_of(format).splice;
+  parts_ = splice != nullptr ? splice(encoded, metadata, storage_) : std::vector{encoded};
 }
 
 void add_to_options(const FileMetadata& metadata, EncodeOptions& options) {

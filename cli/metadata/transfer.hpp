@@ -29,8 +29,9 @@ FileMetadata read_metadata(const Container& container, ImageInfo& info, const Li
 // What has happened to the pixels that the metadata describes.
 struct PixelChanges {
   int applied_orientation = 1;
-  bool changes_samples = false;  // The channels or the depth differ from the input's.
-  bool changes_content = false;  // An embedded picture would show what the output does not.
+  bool changes_samples = false;   // The channels or the depth differ from the input's.
+  bool converts_to_srgb = false;  // The ICC profile has been applied.
+  bool changes_content = false;   // An embedded picture would show what the output does not.
 };
 
 // Drops what is not to be kept, and corrects or erases what is no longer true.
@@ -43,6 +44,9 @@ void set_size(FileMetadata& metadata, int width, int height);
 void drop_broken_exif(FileMetadata& metadata, Warnings& warnings);
 void drop_mismatched_profile(std::vector<u8>& icc, int channels, Warnings& warnings);
 
+// Implements FormatHandler::fit_metadata for a format that holds only EXIF, ICC and XMP.
+void fit_to_encoder(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings);
+
 // Translates or drops what the target's format cannot hold, with a warning.
 void fit_metadata(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings);
 
@@ -52,8 +56,7 @@ void add_to_options(const FileMetadata& metadata, EncodeOptions& options);
 // An encoded file, into which the metadata that the encoder does not write is inserted.
 class SplicedFile {
  public:
-  SplicedFile(Bytes encoded, Format format, const FileMetadata& metadata)
-      : parts_(handler_of(format).splice(encoded, metadata, storage_)) {}
+  SplicedFile(Bytes encoded, Format format, const FileMetadata& metadata);
   SplicedFile(const SplicedFile&) = delete;
   SplicedFile& operator=(const SplicedFile&) = delete;
   ~SplicedFile() = default;

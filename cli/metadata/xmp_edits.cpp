@@ -156,6 +156,18 @@ bool describes_trailer(std::string_view packet) {
                       {"hdrgm:", "Container:Directory", "Camera:MotionPhoto", "Camera:MicroVideo"});
 }
 
+void drop_color_space(std::string& packet) {
+  const auto names_color_space = [](std::string_view text) {
+    return contains_any(text, {"photoshop:ICCProfile", "photoshop:ColorMode", "exif:ColorSpace"});
+  };
+  if (names_color_space(packet)) {
+    edit_packet(packet, [&](XmpProperty& property) {
+      return remove_parts_if(
+          property, [&](const XmpProperty& part) { return names_color_space(part.name()); });
+    });
+  }
+}
+
 void drop_trailer_description(std::string& packet) {
   if (describes_trailer(packet)) {
     edit_packet(packet, [](XmpProperty& property) {

@@ -13,6 +13,8 @@ void reset_orientation(std::string& packet);
 // Transforms the face regions by the orientation that has been applied to the pixels.
 void orient_regions(std::string& packet, int orientation);
 void set_size(std::string& packet, u32 width, u32 height);
+// Removes the properties that name the profile or the colour space.
+void drop_color_space(std::string& packet);
 
 // Whether the packet says that a gain map, a video or a depth map follows the picture.
 bool describes_trailer(std::string_view packet);

@@ -7,11 +7,14 @@ from typing import NoReturn
 
 from pixrush._errors import invalid_argument
 
-# These are the extensions of torchvision's ImageFolder, and other names of JPEG. A file of a format
-# that pixrush does not read is then an error, and is not left out unnoticed.
+# These are the extensions of the formats that pixrush reads, which include those of torchvision's
+# ImageFolder. HEIC and JPEG XL count too, so that such a file is an error and is not left out.
 _EXTENSIONS = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png"),
-    *(".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"),
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".apng"),
+    *(".webp", ".tif", ".tiff", ".svs", ".btf", ".avif", ".avifs", ".gif", ".bmp"),
+    *(".jp2", ".j2k", ".j2c", ".jpc", ".jpf", ".jpx", ".jph", ".jhc", ".jls"),
+    *(".pbm", ".pgm", ".ppm", ".pnm", ".pam"),
+    *(".heic", ".heif", ".jxl"),
 )
 
 

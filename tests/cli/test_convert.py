@@ -39,6 +39,9 @@ def test_modes_and_orientation_are_pillows_on_the_corpus(pixrush, corpus, mode):
         for row in rows
         if row[1:3] == ["sequential", "exact"] and row[6] == "8" and int(row[3]) < 600
     ]
+    # The profile of CMYK is applied, which only the CPU does.
+    infos = pixrush.lines("info", *paths)
+    paths = [info["input"] for info in infos if info["mode"] != "cmyk" or not info["icc_bytes"]]
     assert len(paths) > 150
     options = ["-o", "out", "--to", "npy", "--mode", mode, "--engine", "cuda"]
     for line in pixrush.lines("convert", *paths, *options):
@@ -187,7 +190,7 @@ def test_a_bad_file_fails_alone(pixrush, save):
     save("in/good.jpg")
     Path("in/cut.jpg").write_bytes(Path("in/good.jpg").read_bytes()[:-200])
     Path("in/text.png").write_text("<html>")
-    save("in/web.webp")
+    Path("in/web.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(200))
     lines = pixrush.lines("convert", "in", "absent.jpg", "-o", "out", "--to", "png", status=1)
     kinds = [line["message"].split(":")[0] for line in lines]
     assert kinds == ["truncated", "", "not_an_image", "unsupported", "io"]
@@ -387,7 +390,18 @@ def test_control_characters_in_names_are_escaped(pixrush, save):
     [
         ("a.jpg", "--out is required"),
         ("-o b.png", "at least one input"),
-        ("a.jpg -o b.tiff", "--to"),
+        ("a.jpg -o b.xyz", "--to"),
+        ("a.jpg -o b.gif", "does not write GIF"),
+        ("a.jpg -o b.png --quality 5", "--quality is for JPEG and WebP"),
+        ("a.jpg -o b.jpg --compression lzw", "--compression is for TIFF"),
+        ("a.jpg -o b.webp --dtype uint16", "8 bits"),
+        ("a.jpg -o b.tif --engine cuda", "does not write TIFF"),
+        ("a.jpg -o b.jp2 --mode nv12", "cannot hold mode"),
+        ("a.jpg -o b.png --crop 5,5,5,9", "left, top, right and bottom"),
+        ("a.jpg -o b.png --frame=-1", "--frame"),
+        ("a.jpg -o b.png --mode luma --to-srgb", "does not apply"),
+        ("a.jpg -o b.jpg --mode index", "lossless format"),
+        ("a.jpg -o b.png --mode index --resize 9x9", "nearest"),
         ("a.jpg -o b.png --to jpeg", "contradicts"),
         ("a.jpg -o b.jpg --quality 0", "--quality"),
         ("a.jpg -o b.png --optimize", "--optimize is for JPEG"),

@@ -9,6 +9,7 @@
 #include "cli/metadata/trailer.hpp"
 #include "cli/metadata/xmp_edits.hpp"
 #include "core/fail.hpp"
+#include "core/lower_case.hpp"
 #include "formats/jpeg/format.hpp"
 #include "formats/jpeg/metadata_segments.hpp"
 
@@ -66,8 +67,7 @@ std::unique_ptr<Container> open_mjpeg(Bytes data) {
 }
 
 bool has_multipart_header(std::string_view start) {
-  return contains_any(start, {"\n\xFF\xD8\xFF"}) &&
-         contains_any(lower_case(std::string(start)), {"image/jpeg"});
+  return contains_any(start, {"\n\xFF\xD8\xFF"}) && contains_any(lower_case(start), {"image/jpeg"});
 }
 
 EmbeddedPicture find_embedded_jpeg(Bytes data) {
@@ -79,8 +79,8 @@ EmbeddedPicture find_embedded_jpeg(Bytes data) {
           std::ranges::any_of(found.metadata, marks_gain_map)};
 }
 
-FileKind complete_jpeg_options(EncodeOptions& options, std::optional<FileKind> input) {
-  if (input == FileKind::jpeg_lossless && !options.lossless) {
+FileKind complete_jpeg_options(EncodeOptions& options, std::optional<InputKind> input) {
+  if (input && input->is_lossless && !options.lossless) {
     options = {.lossless = true};
   }
   if (options.lossless) {
@@ -90,7 +90,7 @@ FileKind complete_jpeg_options(EncodeOptions& options, std::optional<FileKind> i
   return options.progressive ? FileKind::jpeg_progressive : FileKind::jpeg_sequential;
 }
 
-void check_jpeg_output(const EncodeOptions& options, Mode /*mode*/, std::optional<DType> dtype) {
+void check_jpeg_output(const EncodeOptions& options, std::optional<DType> dtype) {
   if (dtype == DType::uint16 && !options.lossless) {
     fail(ErrorKind::invalid_argument,
          "lossy JPEG has 8 bits, so --dtype uint16 needs --lossless, --to png or --to npy");
@@ -103,13 +103,13 @@ std::string_view cpu_only_jpeg_feature(const EncodeOptions& options) {
 
 constexpr std::array kLossyFlags = {"--quality", "--subsampling", "--progressive"};
 constexpr std::array kJpegFlags = {
-    EncodeFlag{"quality", "The quality", 1, 100, kConversionQuality},
+    EncodeFlag{"quality", "The quality, also of WebP", 1, 100, kConversionQuality},
     EncodeFlag{"subsampling", "How colour is sampled, by default 4:2:0"},
     EncodeFlag{"optimize", "Make Huffman tables for each file, to shrink it"},
     EncodeFlag{"progressive", "Write progressive files, on the CPU"},
     EncodeFlag{"restart", "The MCUs between restart markers", 0, 65535},
     EncodeFlag{.name = "lossless",
-               .help = "Write lossless files, which keep the depth",
+               .help = "Write lossless JPEG, which keeps the depth, or lossless WebP",
                .excludes = kLossyFlags},
     EncodeFlag{"predictor", "How those predict a sample", 1, 7, 1, {}, "--lossless"}};
 
@@ -126,7 +126,9 @@ constinit const FormatHandler kJpegHandler = {
     .has_stream_header = has_multipart_header,
     .holds_alpha = false,
     .holds_cmyk = true,
-    .scales_samples = false,
+    .holds_planes = true,
+    .holds_comments = true,
+    .is_cpu_only = false,
     .flags = kJpegFlags,
     .groups_flags = true,
     .complete_options = complete_jpeg_options,

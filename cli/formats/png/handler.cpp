@@ -3,9 +3,7 @@
 #include <array>
 
 #include "cli/formats/png/metadata.hpp"
-#include "core/fail.hpp"
 #include "formats/png/parse/chunks.hpp"
-#include "pixel/planes.hpp"
 
 namespace pixrush::cli {
 namespace {
@@ -40,14 +38,8 @@ EmbeddedPicture find_embedded_png(Bytes data) {
   return {data.subspan(start, data.size() - start - remaining.size()), is_complete};
 }
 
-FileKind complete_png_options(EncodeOptions& /*options*/, std::optional<FileKind> /*input*/) {
+FileKind complete_png_options(EncodeOptions& /*options*/, std::optional<InputKind> /*input*/) {
   return FileKind::png;
-}
-
-void check_png_output(const EncodeOptions& /*options*/, Mode mode, std::optional<DType> /*dtype*/) {
-  if (pixel::is_planar(mode)) {
-    fail(ErrorKind::invalid_argument, "PNG cannot hold mode ", to_string(mode));
-  }
 }
 
 std::string_view cpu_only_png_feature(const EncodeOptions& options) {
@@ -69,11 +61,11 @@ constinit const FormatHandler kPngHandler = {
     .translate_metadata = translate_from_png,
     .holds_alpha = true,
     .holds_cmyk = false,
+    .holds_comments = true,
+    .is_cpu_only = false,
     .scales_samples = true,
     .flags = kPngFlags,
-    .groups_flags = false,
     .complete_options = complete_png_options,
-    .check_output = check_png_output,
     .cpu_only_feature = cpu_only_png_feature,
     .fit_metadata = fit_for_png,
     .splice = splice_png,

@@ -12,6 +12,7 @@
 #include "cli/metadata/transfer.hpp"
 #include "core/exif.hpp"
 #include "core/fail.hpp"
+#include "core/lower_case.hpp"
 #include "formats/png/encode/header_writer.hpp"
 #include "formats/png/parse/chunks.hpp"
 #include "formats/png/text_chunk.hpp"
@@ -289,7 +290,9 @@ void read_png_metadata(Bytes file, const Limits& limits, bool keeps_metadata,
 void translate_from_png(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings) {
   const std::string_view title = formats::codec_of(target.format).title;
   translate_color_chunks(metadata.colors, title, target.channels, warnings);
-  translate_texts(metadata.texts, title, warnings);
+  if (handler_of(target.format).holds_comments) {
+    translate_texts(metadata.texts, title, warnings);
+  }
 }
 
 void fit_for_png(FileMetadata& metadata, const MetadataTarget& target, Warnings& warnings) {

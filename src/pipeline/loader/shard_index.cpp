@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "core/fail.hpp"
+#include "core/lower_case.hpp"
 #include "formats/registry.hpp"
 #include "pipeline/loader/tar.hpp"
 
@@ -36,13 +37,6 @@ bool has_image_signature(Bytes start) {
 }
 
 }  // namespace
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(),
-                         [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
-  return lower;
-}
 
 class ShardIndex::Builder {
  public:

@@ -54,6 +54,4 @@ class ShardIndex {
   bool has_labels_ = false;
 };
 
-std::string lower_case(std::string_view text);
-
 }  // namespace pixrush::pipeline

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <numeric>
 
+#include "core/lower_case.hpp"
 #include "core/source_origin.hpp"
 #include "core/task_group.hpp"
 #include "pipeline/loader/dataset.hpp"

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/metadata/format_handler.hpp"
+
+namespace pixrush::cli {
+
+extern const FormatHandler kWebpHandler;
+
+}  // namespace pixrush::cli
