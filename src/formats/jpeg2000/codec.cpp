@@ -7,8 +7,8 @@
 namespace pixrush::jpeg2000 {
 namespace {
 
-constexpr TaskSpec kDecodeTask{"decode_jpeg2000", TaskKind::decode, {0, 60e-6, 1e-8, 1.5e-7}};
-constexpr TaskSpec kDecodeHtTask{"decode_htj2k", TaskKind::decode, {0, 60e-6, 8e-9, 1e-8}};
+constexpr TaskSpec kDecodeTask{"decode_jpeg2000", TaskKind::decode, {0, 30e-6, 7e-9, 1.35e-7}};
+constexpr TaskSpec kDecodeHtTask{"decode_htj2k", TaskKind::decode, {0, 40e-6, 6.5e-9, 1.2e-8}};
 constexpr codec::Kind kKinds[] = {
     {.id = FileKind::jpeg2000,
      .name = "jpeg2000",

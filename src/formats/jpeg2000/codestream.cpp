@@ -15,6 +15,22 @@ void check_axis(const Axis& axis, std::string_view name) {
   }
 }
 
+// Returns the offset of the first marker among packets, or their size. No coded data has a byte
+// above 0x8F after a 0xFF.
+size_t find_marker(Bytes packets, bool skips_packet_markers) {
+  const std::string_view text = as_text(packets);
+  for (size_t at = text.find('\xFF'); at != text.npos && at + 1 < text.size();
+       at = text.find('\xFF', at + 1)) {
+    const u32 code = big_endian_16(packets, at);
+    if (skips_packet_markers && (code == marker::kSop || code == marker::kEph)) {
+      at += code == marker::kSop ? kSopBytes - 1 : 0;
+    } else if (code >= marker::kSot) {
+      return at;
+    }
+  }
+  return packets.size();
+}
+
 // Follows the chain of tile-parts. OpenJPEG takes missing ones for empty ones.
 class OutlineReader {
  public:
@@ -29,7 +45,6 @@ class OutlineReader {
     tiles_.resize(grid_->tiles());
     outline_.main_header =
         read_header(marker::kSot, 1.0 * grid_->x.image.size() * grid_->y.image.size());
-    outline_.bytes = codestream_.size();
     outline_.damage = failure_of([&] { read_tile_parts(); });
     return std::move(outline_);
   }
@@ -73,6 +88,7 @@ class OutlineReader {
       if (code == marker::kCod) {
         const DefaultStyle style = read_cod(payload);
         outline_.has_component_transform |= style.has_component_transform;
+        outline_.has_packet_markers |= style.has_packet_markers;
         outline_.has_layers |= style.layers > 1;
         note_style(style.component, grid_->components.front(), area);
       } else if (code == marker::kCoc) {
@@ -85,18 +101,6 @@ class OutlineReader {
       }
     }
     return segments;
-  }
-
-  // Packets hold no marker but SOP, whose number may look like one, and EPH.
-  [[nodiscard]] size_t find_end_marker() const {
-    for (size_t at = reader_.position(); at + kMarkerBytes <= codestream_.size();) {
-      const u32 code = big_endian_16(codestream_, at);
-      if (code == marker::kEoc) {
-        return at;
-      }
-      at += code == marker::kSop ? kSopBytes : 1;
-    }
-    fail(ErrorKind::truncated, "the file ends inside the last tile");
   }
 
   void read_tile_part() {
@@ -117,15 +121,18 @@ class OutlineReader {
       part.header = read_header(marker::kSod, area);
       reader_.move_to(std::min(reader_.position() + kMarkerBytes, codestream_.size()));
     }
-    const size_t end = length == 0 ? find_end_marker() : start + length;
+    // The length 0 stands for all data up to the end marker.
+    const size_t end =
+        length == 0 ? reader_.position() + find_marker(reader_.rest(), true) : start + length;
     if (end < reader_.position()) {
       fail(ErrorKind::malformed, "a part of tile ", tile, " is shorter than its header");
     }
-    if (end > codestream_.size()) {
+    outline_.bytes = std::min(end, codestream_.size());
+    part.packets = reader_.rest().first(outline_.bytes - reader_.position());
+    outline_.tile_parts.push_back(std::move(part));
+    if (end > codestream_.size() || (length == 0 && end == codestream_.size())) {
       fail(ErrorKind::truncated, "the file ends inside tile ", tile, " of ", tiles_.size());
     }
-    part.packets = reader_.rest().first(end - reader_.position());
-    outline_.tile_parts.push_back(std::move(part));
     reader_.move_to(end);
   }
 
@@ -155,7 +162,6 @@ class OutlineReader {
              "the codestream ends without all data of tile ", i, " of ", tiles_.size());
       }
     }
-    outline_.bytes = reader_.position();
     outline_.warning = has_end ? "" : "the codestream has no end marker";
   }
 
@@ -215,6 +221,17 @@ Outline read_outline(Bytes codestream, const Grid& grid) {
          " are allowed");
   }
   return OutlineReader(codestream, grid).read();
+}
+
+void check_packet_bytes(const Grid& grid, const Outline& outline, Interval x, Interval y) {
+  const auto overlap = [](Interval a, Interval b) { return a.first < b.end && b.first < a.end; };
+  for (const auto& [tile, header, packets] : outline.tile_parts) {
+    if (overlap(grid.x.tile(grid.column_of(tile)), x) &&
+        overlap(grid.y.tile(grid.row_of(tile)), y) &&
+        find_marker(packets, outline.has_packet_markers) < packets.size()) {
+      fail(ErrorKind::malformed, "there is a marker inside the data of tile ", tile);
+    }
+  }
 }
 
 }  // namespace pixrush::jpeg2000

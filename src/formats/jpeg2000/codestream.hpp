@@ -71,12 +71,13 @@ struct TilePart {
 
 // What a pass over all headers finds. It reads no packets, and points into the codestream.
 struct Outline {
-  size_t bytes = 0;  // The length of the codestream, without its end marker.
+  size_t bytes = 0;  // The length of the codestream, up to the end of the last tile-part.
   std::vector<Segment> main_header{};
   std::vector<TilePart> tile_parts{};
   // Each of these is set if it holds for any tile or component.
   bool has_component_transform = false;
   bool has_layers = false;
+  bool has_packet_markers = false;
   bool has_ht_blocks = false;
   bool has_ppm = false;           // Whether the main header holds the packets' headers.
   std::optional<Error> damage{};  // Why some of the image's data is missing.
@@ -86,5 +87,8 @@ struct Outline {
 // Throws if the main header is cut or damaged, if the codestream is far too short for the
 // structures that its headers declare, and for codings that pixrush does not read.
 Outline read_outline(Bytes codestream, const Grid& grid);
+
+// Throws `malformed` if there is a stray marker in the packets of the tiles that an area touches.
+void check_packet_bytes(const Grid& grid, const Outline& outline, Interval x, Interval y);
 
 }  // namespace pixrush::jpeg2000

@@ -42,7 +42,8 @@ ComponentStyle read_component_style(Fields fields, u32 flags) {
 DefaultStyle read_cod(Bytes payload) {
   Fields fields(payload, "COD segment");
   const u32 flags = fields.next(1);
-  return {read_order(fields), fields.next(2), fields.next(1) != 0,
+  constexpr u32 kSopAndEph = 6;
+  return {(flags & kSopAndEph) != 0, read_order(fields), fields.next(2), fields.next(1) != 0,
           read_component_style(fields, flags)};
 }
 

@@ -31,6 +31,7 @@ enum class Order { lrcp, rlcp, rpcl, pcrl, cprl };
 
 // What a COD segment says.
 struct DefaultStyle {
+  bool has_packet_markers = false;  // Whether SOP or EPH markers may lie among the packets.
   Order order = Order::lrcp;
   u32 layers = 0;
   bool has_component_transform = false;

@@ -34,7 +34,8 @@ class Jpeg2000Image final : public codec::SampledImage {
 
   void prepare(const DecodeOptions& options) override {
     outline_ = read_outline(file_.subspan(boxes_.codestream_byte), grid_);
-    if (outline_.damage && !options.partial) {
+    const bool can_recover = !outline_.tile_parts.empty() && !needs_single_layer();
+    if (outline_.damage && !(options.partial && can_recover)) {
       throw Error(*outline_.damage);
     }
     std::optional<bool> is_ycbcr;
@@ -72,6 +73,10 @@ class Jpeg2000Image final : public codec::SampledImage {
   [[nodiscard]] std::optional<u64> max_pixels_per_byte() const override { return 1 << 20; }
 
  private:
+  [[nodiscard]] bool needs_single_layer() const {
+    return outline_.has_ht_blocks && outline_.has_layers;
+  }
+
   // Makes stored() the whole image.
   void show(Layout layout) {
     layout_ = std::move(layout);
@@ -110,11 +115,12 @@ class Jpeg2000Image final : public codec::SampledImage {
   std::string decode_samples(Bytes file, const ImageView& samples, const DecodeOptions& options,
                              const Limits& /*limits*/, CancelToken& cancel) const override {
     Bytes codestream = file.subspan(boxes_.codestream_byte, outline_.bytes);
+    // In an HT code-block, a marker fails an assertion of OpenJPEG 2.5.0, which Debian leaves on.
+    if (outline_.has_ht_blocks) {
+      check_packet_bytes(grid_, outline_, area_x(), area_y());
+    }
     std::vector<u8> rewritten;
-    if (outline_.has_ht_blocks && outline_.has_layers) {
-      if (outline_.damage) {
-        throw Error(*outline_.damage);
-      }
+    if (needs_single_layer()) {
       rewritten = with_single_layer(grid_, outline_, cancel);
       codestream = rewritten;
     }

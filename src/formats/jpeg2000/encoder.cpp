@@ -10,7 +10,7 @@
 namespace pixrush::jpeg2000 {
 namespace {
 
-constexpr TaskSpec kEncodeTask{"encode_jpeg2000", TaskKind::encode, {0, 100e-6, 1e-7}};
+constexpr TaskSpec kEncodeTask{"encode_jpeg2000", TaskKind::encode, {0, 50e-6, 7e-8}};
 constexpr std::array kEncodeTasks = {&kEncodeTask};
 
 FieldWriter header_boxes(const LosslessImage& image, Mode mode, Bytes icc) {

@@ -123,6 +123,51 @@ bool has_grid(const opj_image_t& image, const Grid& grid) {
                             });
 }
 
+// Returns the error, if there is one.
+std::optional<std::string> failure_to_encode(const LosslessImage& image,
+                                             const std::function<void(int, int*)>& fill,
+                                             bool transforms, std::vector<u8>& file) {
+  opj_image_cmptparm_t shape{};
+  shape.dx = 1;
+  shape.dy = 1;
+  shape.w = image.width;
+  shape.h = image.height;
+  shape.prec = image.depth.bits;
+  shape.sgnd = image.depth.is_signed ? 1 : 0;
+  std::vector shapes(image.components, shape);
+  const ImageHandle planes(
+      allocated(opj_image_create(image.components, shapes.data(), OPJ_CLRSPC_UNSPECIFIED)),
+      opj_image_destroy);
+  planes->x1 = image.width;
+  planes->y1 = image.height;
+  for (int c = 0; c < image.components; ++c) {
+    fill(c, planes->comps[c].data);
+  }
+
+  opj_cparameters_t parameters;
+  opj_set_default_encoder_parameters(&parameters);
+  parameters.tcp_numlayers = 1;
+  parameters.cp_disto_alloc = 1;  // The layer's rate stays 0, which means lossless.
+  parameters.tcp_mct = transforms && image.is_rgb ? 1 : 0;
+  // The lowest resolution must have a sample.
+  parameters.numresolution = std::min<int>(transforms ? parameters.numresolution : 1,
+                                           std::bit_width(std::min(shape.w, shape.h)));
+
+  const CodecHandle codec(allocated(opj_create_compress(OPJ_CODEC_J2K)), opj_destroy_codec);
+  FirstError error(codec.get());
+  const StreamHandle stream(allocated(opj_stream_create(kStreamBufferBytes, OPJ_STREAM_WRITE)),
+                            opj_stream_destroy);
+  opj_stream_set_user_data(stream.get(), &file, nullptr);
+  opj_stream_set_write_function(stream.get(), append_to_file);
+  if (opj_setup_encoder(codec.get(), &parameters, planes.get()) == OPJ_FALSE ||
+      opj_start_compress(codec.get(), planes.get(), stream.get()) == OPJ_FALSE ||
+      opj_encode(codec.get(), stream.get()) == OPJ_FALSE ||
+      opj_end_compress(codec.get(), stream.get()) == OPJ_FALSE) {
+    return error.text();
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 DecodedComponents decode_components(Bytes codestream, const Grid& grid, Interval x, Interval y,
@@ -169,43 +214,14 @@ DecodedComponents decode_components(Bytes codestream, const Grid& grid, Interval
 
 void encode_components(const LosslessImage& image, const std::function<void(int, int*)>& fill,
                        std::vector<u8>& file) {
-  opj_image_cmptparm_t shape{};
-  shape.dx = 1;
-  shape.dy = 1;
-  shape.w = image.width;
-  shape.h = image.height;
-  shape.prec = image.depth.bits;
-  shape.sgnd = image.depth.is_signed ? 1 : 0;
-  std::vector shapes(image.components, shape);
-  const ImageHandle planes(
-      allocated(opj_image_create(image.components, shapes.data(), OPJ_CLRSPC_UNSPECIFIED)),
-      opj_image_destroy);
-  planes->x1 = image.width;
-  planes->y1 = image.height;
-  for (int c = 0; c < image.components; ++c) {
-    fill(c, planes->comps[c].data);
-  }
-
-  opj_cparameters_t parameters;
-  opj_set_default_encoder_parameters(&parameters);
-  parameters.tcp_numlayers = 1;
-  parameters.cp_disto_alloc = 1;  // The layer's rate stays 0, which means lossless.
-  parameters.tcp_mct = image.is_rgb ? 1 : 0;
-  // The lowest resolution must have a sample.
-  parameters.numresolution =
-      std::min<int>(parameters.numresolution, std::bit_width(std::min(shape.w, shape.h)));
-
-  const CodecHandle codec(allocated(opj_create_compress(OPJ_CODEC_J2K)), opj_destroy_codec);
-  FirstError error(codec.get());
-  const StreamHandle stream(allocated(opj_stream_create(kStreamBufferBytes, OPJ_STREAM_WRITE)),
-                            opj_stream_destroy);
-  opj_stream_set_user_data(stream.get(), &file, nullptr);
-  opj_stream_set_write_function(stream.get(), append_to_file);
-  if (opj_setup_encoder(codec.get(), &parameters, planes.get()) == OPJ_FALSE ||
-      opj_start_compress(codec.get(), planes.get(), stream.get()) == OPJ_FALSE ||
-      opj_encode(codec.get(), stream.get()) == OPJ_FALSE ||
-      opj_end_compress(codec.get(), stream.get()) == OPJ_FALSE) {
-    fail(ErrorKind::out_of_memory, "the image cannot be encoded; ", error.text());
+  // OpenJPEG's buffer has 1.4 bits for each bit of a sample. Noise of few bits needs more than that
+  // after the transforms.
+  const size_t start = file.size();
+  if (failure_to_encode(image, fill, true, file)) {
+    file.resize(start);
+    if (const std::optional<std::string> error = failure_to_encode(image, fill, false, file)) {
+      fail(ErrorKind::out_of_memory, "the image cannot be encoded; ", *error);
+    }
   }
 }
 

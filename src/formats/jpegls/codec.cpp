@@ -6,7 +6,7 @@
 namespace pixrush::jpegls {
 namespace {
 
-constexpr TaskSpec kDecodeTask{"decode_jpegls", TaskKind::decode, {0, 10e-6, 8e-9, 1e-8}};
+constexpr TaskSpec kDecodeTask{"decode_jpegls", TaskKind::decode, {0, 20e-6, 1e-8, 2e-8}};
 constexpr codec::Kind kKind{
     .id = FileKind::jpegls, .name = "jpegls", .decode_task = &kDecodeTask, .wants_native = true};
 constexpr std::string_view kExtensions[] = {".jls"};

@@ -3,9 +3,9 @@
 
 #include "codec/recovery.hpp"
 #include "codec/sampled_image.hpp"
-#include "core/snapshot.hpp"
 #include "formats/jpegls/codec.hpp"
 #include "formats/jpegls/headers.hpp"
+#include "formats/jpegls/segments.hpp"
 
 namespace pixrush::jpegls {
 namespace {
@@ -92,10 +92,11 @@ class JpegLsImage final : public codec::SampledImage {
  private:
   std::string decode_samples(Bytes source, const ImageView& samples, const DecodeOptions& options,
                              const Limits& /*limits*/, CancelToken& /*cancel*/) const override {
-    // CharLS reads the same bytes that were checked, even if the source changes.
-    std::vector<u8> file(source.size());
-    snapshot(source, file);
-    const bool is_whole = check_scans(file);
+    // CharLS reads the bytes that were checked, even if the source changes. Version 2.4.1 takes
+    // seconds to notice that coded data has ended, unless a marker follows it.
+    std::vector<u8> file(source.size() + 2, 0xFF);
+    file.back() = marker::kEoi;
+    const bool is_whole = check_scans(snapshot(source, file));
     std::string warning = codec::damage_as_warning(options.partial, [&] {
       if (!is_whole) {
         fail(ErrorKind::truncated, "the file ends before its end marker");

@@ -37,7 +37,7 @@ inline std::optional<Segment> take_segment(Bytes& rest) {
   if (rest.size() < 2 || start[0] != 0xFF) {
     return std::nullopt;
   }
-  const size_t length = start[1] == marker::kEoi ? 0 : big_endian_16(start, 2);
+  const size_t length = start[1] == marker::kEoi ? 0 : std::max(big_endian_16(start, 2), 2U);
   const Bytes whole = rest.first(std::min(2 + length, rest.size()));
   rest = rest.subspan(whole.size());
   return Segment{start[1], whole.subspan(std::min(start.size(), whole.size()))};
