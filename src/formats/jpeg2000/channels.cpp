@@ -66,13 +66,12 @@ void apply_definitions(const Boxes& boxes, Layout& layout) {
   }
   std::vector<size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t channel) { return ranks[channel]; });
+  std::ranges::sort(order, {}, [&](size_t channel) { return std::pair(ranks[channel], channel); });
   const std::vector<Channel> unordered = layout.channels;
   std::ranges::transform(order, layout.channels.begin(), [&](size_t i) { return unordered[i]; });
 
-  const Mode gray = has_alpha ? Mode::gray_alpha : Mode::gray;
-  const Mode rgb = has_alpha ? Mode::rgba : Mode::rgb;
-  layout.format.mode = colors == 4 ? Mode::cmyk : (colors == 3 ? rgb : gray);
+  constexpr std::array kModes = {Mode::gray, Mode::gray_alpha, Mode::rgb, Mode::rgba};
+  layout.format.mode = colors == 4 ? Mode::cmyk : kModes.at(has_alpha ? colors : colors - 1);
   layout.format.extra_channels = static_cast<int>(count - colors) - (has_alpha ? 1 : 0);
 }
 

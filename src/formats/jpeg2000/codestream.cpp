@@ -19,7 +19,7 @@ void check_axis(const Axis& axis, std::string_view name) {
 // above 0x8F after a 0xFF.
 size_t find_marker(Bytes packets, bool skips_packet_markers) {
   const std::string_view text = as_text(packets);
-  for (size_t at = text.find('\xFF'); at != text.npos && at + 1 < text.size();
+  for (size_t at = text.find('\xFF'); at != std::string_view::npos && at + 1 < text.size();
        at = text.find('\xFF', at + 1)) {
     const u32 code = big_endian_16(packets, at);
     if (skips_packet_markers && (code == marker::kSop || code == marker::kEph)) {

@@ -129,9 +129,9 @@ class Jpeg2000Image final : public codec::SampledImage {
           decode_components(codestream, grid_, area_x(), area_y(), partial, cancel);
       interleave(decoded.planes, grid_, layout_, form(), first_x_, first_y_, samples);
     };
-    const std::string damage =
-        outline_.damage ? std::string(outline_.damage->cause())
-                        : codec::damage_as_warning(options.partial, [&] { decode(false); });
+    std::string damage = outline_.damage
+                             ? std::string(outline_.damage->cause())
+                             : codec::damage_as_warning(options.partial, [&] { decode(false); });
     if (damage.empty()) {
       return outline_.warning;
     }

@@ -117,9 +117,8 @@ class Jpeg2000Encoder final : public codec::Encoder {
                               on_host.channels >= 3 && mode != Mode::cmyk};
     // In mode `cmyk` the largest value is no ink, and in the file the smallest is.
     const int all_bits = depth.is_signed ? -1 : static_cast<int>(depth.range());
-    const auto read = on_host.dtype == DType::uint8
-                          ? read_channel<u8>
-                          : (depth.is_signed ? read_channel<i16> : read_channel<u16>);
+    const auto read_words = depth.is_signed ? read_channel<i16> : read_channel<u16>;
+    const auto read = on_host.dtype == DType::uint8 ? read_channel<u8> : read_words;
     const auto fill = [&](int component, int* out) {
       cancel.check();
       const int channel = mode == Mode::bgr ? 2 - component : component;

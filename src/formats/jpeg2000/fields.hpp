@@ -52,9 +52,9 @@ struct Depth {
   int bits = 8;
   bool is_signed = false;
 
-  // Throws `unsupported` for samples that do not fit an `int`.
+  // Throws `unsupported` for samples that OpenJPEG cannot decode in an `int`.
   static Depth from_field(u32 field) {
-    constexpr int kMaxBits = 31;
+    constexpr int kMaxBits = 30;  // A signed image takes one more for an unsigned component.
     const Depth depth{static_cast<int>(field & 0x7F) + 1, field >= 0x80};
     if (depth.bits > kMaxBits) {
       fail(ErrorKind::unsupported, "the samples have ", depth.bits, " bits, and pixrush reads ",

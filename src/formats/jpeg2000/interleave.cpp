@@ -107,9 +107,8 @@ void interleave(std::span<const Plane> planes, const Grid& grid, const Layout& l
     rows.emplace_back(planes[channel.component], grid.components[channel.component], channel,
                       layout, Interval{first_x, first_x + out.width}, depths.back());
   }
-  const size_t sample_bytes = size_of(out.dtype);
-  const auto store =
-      sample_bytes == 1 ? store_row<u8> : (sample_bytes == 2 ? store_row<u16> : store_row<int>);
+  const auto store_words = out.dtype == DType::int32 ? store_row<int> : store_row<u16>;
+  const auto store = out.dtype == DType::uint8 ? store_row<u8> : store_words;
   const size_t inks = layout.format.mode == Mode::cmyk ? 4 : 0;
   for (int y = 0; y < out.height; ++y) {
     for (ChannelRows& channel : rows) {

@@ -99,8 +99,9 @@ OPJ_SIZE_T append_to_file(void* buffer, OPJ_SIZE_T bytes, void* vector) {
 }
 
 bool mentions(std::string_view message, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(
-      phrases, [&](std::string_view phrase) { return message.find(phrase) != message.npos; });
+  return std::ranges::any_of(phrases, [&](std::string_view phrase) {
+    return message.find(phrase) != std::string_view::npos;
+  });
 }
 
 // OpenJPEG has no error codes.
