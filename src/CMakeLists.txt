@@ -22,7 +22,7 @@ target_link_libraries(pixrush_internal INTERFACE JPEG::JPEG PNG::PNG ZLIB::ZLIB 
                                                  pugixml::pugixml pixrush_md pixrush_lcms2 ${CMAKE_DL_LIBS})
 
 optional_format(webp libwebp libwebpdemux libwebpmux)
-optional_format(tiff libtiff-4>=4.5)
+optional_format(tiff libtiff-4>=4.5 libdeflate)
 optional_format(jpeg2000 libopenjp2>=2.5)
 optional_format(jpegls charls>=2.3)
 optional_format(avif libavif>=0.11)

@@ -36,6 +36,31 @@ void decode_on_cpu(const Runtime& runtime, std::span<Item* const> items, const C
 void decode_on_hardware(const Runtime& runtime, std::span<Item* const> items, const Call& call,
                         CancelToken& cancel);
 
+// Host memory in which the CPU engine decodes items whose targets are on the GPU. The targets need
+// no memory until the upload.
+class StagedPixels {
+ public:
+  static size_t bytes_for(std::span<Item* const> items);
+
+  StagedPixels(const Runtime& runtime, std::span<Item* const> items);
+
+  [[nodiscard]] std::span<const ImageView> views() const { return views_; }
+  [[nodiscard]] MemoryKind memory() const {
+    return buffer_.is_pinned() ? MemoryKind::pinned : MemoryKind::pageable;
+  }
+
+  void decode(const DecodeOptions& options, CancelToken& cancel);
+  // Copies those decoded items that are wanted to their targets, and returns when they are there.
+  void upload(const std::function<bool(Item*)>& wanted, const gpu::Event* fence,
+              CancelToken& cancel) const;
+
+ private:
+  const Runtime* runtime_;
+  std::vector<Item*> items_;
+  gpu::HostBuffer buffer_;
+  std::vector<ImageView> views_;
+};
+
 // Decodes items in sub-batches, each on its own stream, so that one's upload overlaps another's
 // kernels. The destructor waits for the work that is still in flight.
 class CudaEngine {

@@ -72,7 +72,11 @@ void select_image(const DecodeOptions& options, size_t index, Item& item) {
 void discard(std::vector<Item> items, ThreadPool& threads) {
   // Freeing this many takes as long as waking a helper.
   constexpr size_t kMinItems = 64;
-  if (items.size() < kMinItems || threads.max_threads() == 0) {
+  // An image that is read in parts holds a parsed header for each of its tiles.
+  constexpr size_t kMinItemsInParts = 4;
+  const bool has_parts =
+      items.size() >= kMinItemsInParts && items[0].codec != nullptr && items[0].codec->reads_parts;
+  if ((items.size() < kMinItems && !has_parts) || threads.max_threads() == 0) {
     return;
   }
   // The files go back to their pool now, so that a job never outlives that pool's memory.
@@ -97,9 +101,17 @@ void for_each_source(std::span<const Source> sources, ThreadPool& threads, Cance
       body(i);
     }
   };
-  // Reading a file may wait for a disk, so each file is worth a thread.
+  // Reading a file may wait for a disk, so each file is worth a thread. So is a large source whose
+  // tiles are parsed one by one.
+  constexpr size_t kMinBytesInParts = 256 << 10;
+  const codec::Codec* first_codec =
+      sources.size() > 1 && sources[0].bytes().size() >= kMinBytesInParts
+          ? formats::find_codec(sources[0].bytes())
+          : nullptr;
   constexpr size_t kSampled = 4;
-  const size_t files = std::ranges::count_if(sources, &Source::is_file);
+  const size_t files = first_codec != nullptr && first_codec->reads_parts
+                           ? sources.size()
+                           : std::ranges::count_if(sources, &Source::is_file);
   if (files > 0 || sources.size() <= kSampled) {
     for_each_index(threads, sources.size(), files, cancel, std::cref(body));
     return;

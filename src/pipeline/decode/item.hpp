@@ -37,7 +37,7 @@ struct Item {
   Work work;
   bool may_be_slow = false;
   bool loses_bits = false;   // Whether the target has fewer bits than the file.
-  bool is_in_place = false;  // Whether the target is the source's own pixels, and needs no engine.
+  bool is_in_place = false;  // Whether the target holds its pixels already, and needs no engine.
   Engine engine = Engine::cpu;
   std::string warning;
   std::optional<Error> error;

@@ -50,6 +50,7 @@ class LoadRun {
     for (; first_ < sources_.size() || first_ == 0; first_ += std::max<size_t>(items_.size(), 1)) {
       open_round();
       choose_devices();
+      decode_ahead();
       if (first_ == 0) {
         call_->budget ? wait_for_pixel_budget() : place_results();
       }
@@ -180,6 +181,22 @@ class LoadRun {
     // The planner knows only files. Decoded pixels are resized where their rows are to be.
     decode_.on_gpu = assignment.choice.ends_on_gpu || (has_pixels && call_->device.is_cuda());
     workers_ = assignment.runtime->has_gpu() ? assignment.runtime : workers_;
+  }
+
+  // A loader's batch would hold its GPU memory for as long as the CPU takes over its slowest file.
+  // So the few files that need the CPU are decoded first, beside those of the other batches.
+  void decode_ahead() {
+    constexpr size_t kMaxBytes = 32 * kMiB;
+    ahead_.reset();
+    if (!call_->budget || !decode_.on_gpu) {
+      return;
+    }
+    const std::vector<Item*> for_cpu = select(items_, [](const Item& item) {
+      return !item.error && item.codec != nullptr && item.engine == Engine::cpu && !item.loses_bits;
+    });
+    if (!for_cpu.empty() && StagedPixels::bytes_for(for_cpu) <= kMaxBytes) {
+      ahead_.emplace(*workers_, for_cpu).decode(decoding_, *cancel_);
+    }
   }
 
   // Loads the items from `first` on that fit a round, and returns their number. Returns 0 if they
@@ -317,6 +334,16 @@ class LoadRun {
       item.is_in_place = own.has_value();
       item.target.view = own.value_or(packed_at(pixels_.get() + offsets[i], item.target.view));
     }
+    if (ahead_ && decode_.on_gpu) {
+      const Item* end = items.data() + offsets.size() - 1;
+      ahead_->upload(
+          [&](Item* item) {
+            const bool is_in_round = item >= items.data() && item < end;
+            item->is_in_place = item->is_in_place || is_in_round;
+            return is_in_round;
+          },
+          nullptr, *cancel_);
+    }
   }
 
   // Decodes the items, and returns whether it has resized them too.
@@ -441,6 +468,7 @@ class LoadRun {
   Engine made_by_ = std::max(options_->engine, Engine::cpu);
   size_t first_ = 0;  // The index of the round's first source.
   std::vector<Item> items_;
+  std::optional<StagedPixels> ahead_;
   std::vector<RowPlan> rows_;  // Each item has a row for each view.
   u64 decoded_bytes_ = 0;
   std::vector<Error> errors_;

@@ -30,7 +30,8 @@ struct PixelRow {
   pixel::Primaries of[kBlockSide];
 };
 
-// `first` is Cb for BGR, and otherwise Cr.
+// `first` is Cb for BGR, and otherwise Cr. In an RGB file it is blue, and `third` is green.
+template <Chroma kChroma>
 __device__ __forceinline__ PixelRow convert_row(uint2 luma, const int* first, const int* third,
                                                 bool bgr) {
   const pixel::ChromaWeights first_weights = bgr ? pixel::cb_weights() : pixel::cr_weights();
@@ -40,7 +41,13 @@ __device__ __forceinline__ PixelRow convert_row(uint2 luma, const int* first, co
   for (int i = 0; i < kBlockSide; ++i) {
     const auto base = static_cast<int>(
         __byte_perm(i < 4 ? luma.x : luma.y, pixel::kColorHalf, 0x7054 | i % 4 << 8));
-    row.of[i] = pixel::to_primaries(base, first[i], first_weights, third[i], third_weights);
+    if constexpr (kChroma == Chroma::green_and_blue) {
+      const int red = base >> 16;
+      const int blue = first[i] + pixel::kChromaCenter;
+      row.of[i] = {bgr ? blue : red, third[i] + pixel::kChromaCenter, bgr ? red : blue};
+    } else {
+      row.of[i] = pixel::to_primaries(base, first[i], first_weights, third[i], third_weights);
+    }
   }
   return row;
 }
@@ -128,8 +135,10 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Frame& frame,
 
   const bool bgr = frame.upright.target.mode == Mode::bgr;
   const Plane& shape = frame.planes.of[1];  // Both chroma planes have this shape.
-  Upsampler<kChroma> first(job[frame.planes.of[bgr ? 1 : 2].samples], shape, x, y);
-  Upsampler<kChroma> third(job[frame.planes.of[bgr ? 2 : 1].samples], shape, x, y);
+  constexpr bool kIsRgb = kChroma == Chroma::green_and_blue;
+  using Reader = Upsampler<kIsRgb ? Chroma::full : kChroma>;
+  Reader first(job[frame.planes.of[bgr && !kIsRgb ? 1 : 2].samples], shape, x, y);
+  Reader third(job[frame.planes.of[bgr && !kIsRgb ? 2 : 1].samples], shape, x, y);
 
   // Unrolled, the kernel outgrows the instruction cache, and is a tenth slower.
 #pragma unroll 1
@@ -139,13 +148,13 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Frame& frame,
 #pragma unroll
     for (int row = 0; row < 2; ++row) {
       if (kHasPlanes) {
-        stage_planes(convert_row(luma.rows[row], firsts.of[row], thirds.of[row], bgr), column,
-                     staged[row]);
+        stage_planes(convert_row<kChroma>(luma.rows[row], firsts.of[row], thirds.of[row], bgr),
+                     column, staged[row]);
       } else if (kChroma == Chroma::none && channels == 1) {
         reinterpret_cast<uint2*>(staged[row])[column] = luma.rows[row];
       } else {
-        stage(convert_row(luma.rows[row], firsts.of[row], thirds.of[row], bgr), channels, column,
-              staged[row]);
+        stage(convert_row<kChroma>(luma.rows[row], firsts.of[row], thirds.of[row], bgr), channels,
+              column, staged[row]);
       }
     }
 #pragma unroll
@@ -180,7 +189,7 @@ __device__ __forceinline__ void write_any_layout(const Job& job, const Frame& fr
 // Each lane prefetches a row of each plane, so that chroma arrives while the luma is decoded.
 __device__ __forceinline__ void prefetch_chroma(const Job& job, const Frame& frame, int x, int y) {
   const Plane& shape = frame.planes.of[1];
-  const int shift_x = frame.chroma == Chroma::full ? 0 : 1;
+  const int shift_x = frame.chroma >= Chroma::half_across ? 1 : 0;
   const int shift_y = frame.chroma == Chroma::half_both ? 1 : 0;
   const int row = min(max((y >> shift_y) - shift_y + x / kBlockSide % kBlockSide, 0), shape.last_y);
   const size_t at =
@@ -189,8 +198,9 @@ __device__ __forceinline__ void prefetch_chroma(const Job& job, const Frame& fra
   gpu::prefetch(job[frame.planes.of[2].samples] + at);
 }
 
-// One thread for each luma block. The code for planes would make the usual kernel spill registers.
-template <class Tables, bool kMayHavePlanes>
+// One thread for each luma block. The code for planes and for RGB files would make the usual kernel
+// spill registers.
+template <class Tables, bool kHasRareLayouts>
 __global__ void __launch_bounds__(kTileThreads, kBlocksPerMultiprocessor)
     decode_pixel_tiles(gpu::DependentLaunch launch, Job job, Offset<gpu::Task> tasks) {
   const gpu::Task task = job[tasks][blockIdx.x];
@@ -209,34 +219,40 @@ __global__ void __launch_bounds__(kTileThreads, kBlocksPerMultiprocessor)
     const BlockSamples samples = decode_block(job, tables, scratch.coefficients, block_x, block_y);
     switch (frame.chroma) {
       case Chroma::none:
-        write_any_layout<Chroma::none, kMayHavePlanes>(job, frame, scratch.pixels, samples, x, y);
+        write_any_layout<Chroma::none, kHasRareLayouts>(job, frame, scratch.pixels, samples, x, y);
         break;
       case Chroma::full:
-        write_any_layout<Chroma::full, kMayHavePlanes>(job, frame, scratch.pixels, samples, x, y);
+        write_any_layout<Chroma::full, kHasRareLayouts>(job, frame, scratch.pixels, samples, x, y);
+        break;
+      case Chroma::green_and_blue:
+        if constexpr (kHasRareLayouts) {
+          write_any_layout<Chroma::green_and_blue, true>(job, frame, scratch.pixels, samples, x, y);
+        }
         break;
       case Chroma::half_across:
-        write_any_layout<Chroma::half_across, kMayHavePlanes>(job, frame, scratch.pixels, samples,
-                                                              x, y);
+        write_any_layout<Chroma::half_across, kHasRareLayouts>(job, frame, scratch.pixels, samples,
+                                                               x, y);
         break;
       case Chroma::half_both:
-        write_any_layout<Chroma::half_both, kMayHavePlanes>(job, frame, scratch.pixels, samples, x,
-                                                            y);
+        write_any_layout<Chroma::half_both, kHasRareLayouts>(job, frame, scratch.pixels, samples, x,
+                                                             y);
         break;
     }
   });
 }
 
 template <class Tables>
-auto kernel_for(bool has_planes) {
-  return has_planes ? decode_pixel_tiles<Tables, true> : decode_pixel_tiles<Tables, false>;
+auto kernel_for(bool has_rare_layouts) {
+  return has_rare_layouts ? decode_pixel_tiles<Tables, true> : decode_pixel_tiles<Tables, false>;
 }
 
 }  // namespace decode_pixels_kernel
 
-void decode_pixels(const Job& job, bool has_planes, Stream stream) {
+void decode_pixels(const Job& job, bool has_rare_layouts, Stream stream) {
   using namespace decode_pixels_kernel;
-  launch_tiles(kernel_for<TileTables>(has_planes), job, job.pixel_tiles, stream);
-  launch_tiles(kernel_for<MultiScanTables>(has_planes), job, job.multi_scan_pixel_tiles, stream);
+  launch_tiles(kernel_for<TileTables>(has_rare_layouts), job, job.pixel_tiles, stream);
+  launch_tiles(kernel_for<MultiScanTables>(has_rare_layouts), job, job.multi_scan_pixel_tiles,
+               stream);
 }
 
 }  // namespace pixrush::jpeg

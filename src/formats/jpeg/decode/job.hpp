@@ -275,7 +275,8 @@ struct alignas(16) Component {
 };
 
 // The layouts whose luma goes from its bits to output pixels in one kernel, without a plane.
-enum class Chroma : u8 { none, full, half_across, half_both };
+// With `green_and_blue`, red takes the place of luma, and no colours are converted.
+enum class Chroma : u8 { none, full, green_and_blue, half_across, half_both };
 
 struct alignas(16) Frame {
   Planes planes;
@@ -393,8 +394,8 @@ PIXRUSH_NEEDS_CUDA(void index_refinements(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void decode_differences(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void predict_samples(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void decode_planes(const Job& job, Stream stream));
-// `has_planes` says whether any output has a plane for each channel.
-PIXRUSH_NEEDS_CUDA(void decode_pixels(const Job& job, bool has_planes, Stream stream));
+// `has_rare_layouts` says whether any file is RGB, or any output has a plane for each channel.
+PIXRUSH_NEEDS_CUDA(void decode_pixels(const Job& job, bool has_rare_layouts, Stream stream));
 PIXRUSH_NEEDS_CUDA(void compose(const Job& job, Stream stream));
 PIXRUSH_NEEDS_CUDA(void fill_output_planes(const Job& job, Stream stream));
 

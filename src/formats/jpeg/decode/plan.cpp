@@ -28,6 +28,9 @@ std::optional<Chroma> fused_layout(const Header& header, const Frame& frame) {
   if (planes.color_space == ColorSpace::gray) {
     return Chroma::none;
   }
+  if (planes.color_space == ColorSpace::rgb && !header.is_subsampled()) {
+    return Chroma::green_and_blue;
+  }
   if (planes.color_space != ColorSpace::ycbcr || scale(1) != scale(2)) {
     return std::nullopt;
   }
@@ -144,6 +147,7 @@ void CudaPlan::add_frame(const Image& image) {
   const std::optional<Chroma> fused = fused_layout(header, frame);
   frame.fused = fused.has_value();
   frame.chroma = fused.value_or(Chroma::none);
+  has_rare_layouts_ = has_rare_layouts_ || frame.chroma == Chroma::green_and_blue;
   frame.output_is_plane = can_decode_in_output(header, frame);
   add_output_tasks(frame);
 
@@ -177,7 +181,7 @@ void CudaPlan::add_output_tasks(Frame& frame) {
     }
   } else if (needs_no_composing(frame)) {
     frame.upright = frame.output;
-    has_channel_planes_ = has_channel_planes_ || target.has_channel_planes();
+    has_rare_layouts_ = has_rare_layouts_ || target.has_channel_planes();
   } else if (!frame.output_is_plane) {
     if (frame.fused) {
       const pixel::Target upright = upright_source_of(target);
@@ -484,7 +488,7 @@ void CudaPlan::launch(gpu::Workspace workspace, Stream stream) {
   decode_differences(job_, stream);
   predict_samples(job_, stream);
   decode_planes(job_, stream);
-  decode_pixels(job_, has_channel_planes_, stream);
+  decode_pixels(job_, has_rare_layouts_, stream);
   compose(job_, stream);
   fill_output_planes(job_, stream);
 }

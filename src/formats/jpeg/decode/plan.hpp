@@ -59,7 +59,7 @@ class CudaPlan {
   void place_inputs(std::span<const Image> images, gpu::Upload& upload);
 
   gpu::Layout layout_;
-  bool has_channel_planes_ = false;  // Whether decode_pixels() writes any such output.
+  bool has_rare_layouts_ = false;  // Whether decode_pixels() has an RGB file or writes planes.
   Job job_{};
   TablePairs table_pairs_;
   std::vector<QuantizerSource> quantizer_sources_;

@@ -7,7 +7,7 @@
 
 #include "core/samples.hpp"
 #include "core/views.hpp"
-#include "formats/tiff/decode/libtiff.hpp"
+#include "formats/tiff/decode/rows.hpp"
 
 namespace pixrush::tiff {
 namespace {
@@ -19,8 +19,8 @@ T load(const u8* row, size_t index) {
   return value;
 }
 
-// Samples of other depths are packed from the most significant bit on. libtiff has swapped those of
-// 24 bits to the host's order.
+// Samples of other depths are packed from the most significant bit on, but those of 24 bits are in
+// the host's order.
 i64 load_packed(const u8* row, size_t index, const pixel::SampleFormat& format) {
   const size_t bits = format.bits;
   const size_t end = (index + 1) * bits;
@@ -51,7 +51,8 @@ void generate(const ImageView& view, const ValueOf& value_of) {
 
 class ChunkDecoder {
  public:
-  ChunkDecoder(const Page& page, const ImageView& samples) : page_(&page), samples_(samples) {}
+  ChunkDecoder(const Page& page, const ImageView& samples)
+      : page_(&page), samples_(samples), rows_(page) {}
 
   // With `partial`, what cannot be decoded is zeros.
   std::string decode(const Chunk& chunk, bool partial, const Limits& limits, CancelToken& cancel) {
@@ -63,7 +64,7 @@ class ChunkDecoder {
     std::string warning;
     std::optional<Error> error = failure_of([&] {
       if (page_->embedded.codec == nullptr) {
-        decompress(chunk, out);
+        unpack(chunk, rows_.decode(chunk), out);
       } else if (chunk.embedded) {
         warning = decode_embedded(chunk, out, partial, limits, cancel);
       } else {
@@ -116,27 +117,6 @@ class ChunkDecoder {
     return warning;
   }
 
-  void decompress(const Chunk& chunk, const ImageView& out) {
-    const Page& page = *page_;
-    const size_t row_bytes = page.row_bytes();
-    // A cut uncompressed chunk keeps its whole rows.
-    const size_t rows = page.scheme == Scheme::none ? chunk.data.size() / row_bytes : chunk.rows;
-    const bool is_as_stored = page.scheme == Scheme::none && !page.is_bit_reversed &&
-                              (!page.is_big_endian || page.format.bits <= 8);
-    if (is_as_stored && rows == chunk.rows) {
-      unpack(chunk, chunk.data.data(), out);
-      return;
-    }
-    if (!decompressor_) {
-      decompressor_.emplace(page);
-    }
-    buffer_.assign(chunk.rows * row_bytes, 0);
-    if (rows > 0) {
-      decompressor_->decompress(chunk.data, {buffer_.data(), rows * row_bytes});
-    }
-    unpack(chunk, buffer_.data(), out);
-  }
-
   void unpack(const Chunk& chunk, const u8* rows, const ImageView& out) const {
     const pixel::SampleFormat& format = page_->format;
     const size_t pitch = page_->row_bytes();
@@ -159,7 +139,7 @@ class ChunkDecoder {
 
   const Page* page_;
   ImageView samples_;
-  std::optional<Decompressor> decompressor_;
+  RowDecoder rows_;
   std::vector<u8> buffer_;
 };
 

@@ -103,11 +103,11 @@ class SegmentReader {
 
  private:
   [[nodiscard]] __device__ __forceinline__ u32 code_at(u32 bit, u32 width) const {
-    if (bit + width > end_bit_) {
-      return kEndCode;
-    }
-    const auto word = [&](u32 index) { return __byte_perm(__ldg(words_ + index), 0, 0x0123); };
-    return __funnelshift_l(word(bit / 32 + 1), word(bit / 32), bit) >> (32 - width);
+    // Without a branch, the loads of all rounds are in flight together.
+    const u32* at = words_ + min(bit, end_bit_) / 32;
+    const auto word = [&](u32 index) { return __byte_perm(__ldg(at + index), 0, 0x0123); };
+    const u32 code = __funnelshift_l(word(1), word(0), bit) >> (32 - width);
+    return bit + width > end_bit_ ? kEndCode : code;
   }
 
   const u32* words_;

@@ -16,20 +16,16 @@ std::vector<u8> directory_for_chunk(const Page& page) {
                                number_field(Tag::bits_per_sample, page.format.bits),
                                number_field(Tag::compression, code(page.scheme)),
                                number_field(Tag::photometric, code(Photometric::black_is_zero)),
-                               number_field(Tag::fill_order, page.is_bit_reversed ? 2 : 1),
                                number_field(Tag::strip_offsets, 8),
                                number_field(Tag::samples_per_pixel, page.chunk_samples),
                                number_field(Tag::strip_byte_counts, 1),
                                number_field(Tag::sample_format, code(page.format.number) + 1)};
-  if (page.predictor != Predictor::none) {
-    fields.push_back(number_field(Tag::predictor, code(page.predictor)));
-  }
   if (!page.scheme_options.empty()) {
     fields.push_back(
         number_field(page.is_fax() ? Tag::t4_options : Tag::lerc_parameters, page.scheme_options));
   }
   std::vector<u8> file;
-  append_directory(file, std::move(fields), page.is_big_endian);
+  append_directory(file, std::move(fields));
   return file;
 }
 
@@ -44,14 +40,12 @@ void check_libtiff_reads(Scheme scheme) {
   }
 }
 
+void reverse_bits(std::span<u8> bytes) { TIFFReverseBits(bytes.data(), std::ssize(bytes)); }
+
 Decompressor::Decompressor(const Page& page)
     : page_(&page), directory_(directory_for_chunk(page)), handle_(directory_, true) {}
 
 void Decompressor::decompress(Bytes data, std::span<u8> rows) {
-  if (page_->is_bit_reversed) {  // libtiff reverses the bits in place.
-    copy_.assign(data.begin(), data.end());
-    data = copy_;
-  }
   handle_.check(TIFFReadFromUserBuffer(handle_.get(), 0, const_cast<u8*>(data.data()),
                                        std::ssize(data), rows.data(), std::ssize(rows)) == 1);
   // The fax decoders only warn of the rows that they make up.

@@ -12,8 +12,9 @@ namespace pixrush::tiff {
 // Throws `unsupported` with the scheme's name or number, unless libtiff has a decoder for it.
 void check_libtiff_reads(Scheme scheme);
 
-// Decompresses the chunks of one page, undoes the predictor, and puts samples of whole bytes into
-// the host's byte order.
+void reverse_bits(std::span<u8> bytes);
+
+// Decompresses the chunks of one page, and leaves the predictor and the byte order as they are.
 class Decompressor {
  public:
   explicit Decompressor(const Page& page);
@@ -25,7 +26,6 @@ class Decompressor {
   const Page* page_;
   std::vector<u8> directory_;  // A file whose directory describes one chunk.
   Handle handle_;
-  std::vector<u8> copy_;
 };
 
 // Converts a whole page to 8-bit RGB with libtiff's RGBA interface, and returns the warning.

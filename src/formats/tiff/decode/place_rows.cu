@@ -141,7 +141,7 @@ __global__ void __launch_bounds__(kThreads) place(Job job) {
     return;
   }
   if (chunk.stream != ChunkJob::kNoStream) {
-    const u32 errors = job[job.stream_reports][chunk.stream].flags & ~flate::Report::kTooMuchData;
+    const u32 errors = job[job.stream_reports][chunk.stream].flags;
     if (errors != 0) {
       atomicOr(&job[job.statuses][chunk.frame].flags, errors);
       return;

@@ -63,16 +63,28 @@ class CudaPlan final : public codec::GpuBatch {
     for (const codec::GpuInput& input : inputs) {
       add_image(input);
     }
+    // What is uploaded lies close together, so that the staged data goes in few copies.
+    size_t end = layout_.bytes();
     if (!chunks_.empty()) {
-      place_data(upload);
-      plan_inflating();
-      place_tables(upload);
+      place_data(upload, end);
+      if (!tasks_.streams.empty()) {
+        reserve_up_to(end);
+        plan_inflating();
+        end = layout_.bytes();
+      }
+      place_tables(upload, end);
+    }
+    if (!embedded_.empty()) {
+      reserve_up_to(end);
     }
     for (EmbeddedBatch& embedded : embedded_) {
       embedded.batch = embedded.codec->plan_gpu(embedded.inputs, layout_, multiprocessors, upload);
-      layout_.reserve<u8>(embedded.batch->workspace_bytes() - layout_.bytes());
+      reserve_up_to(embedded.batch->workspace_bytes());
+      // An upload would overwrite a smaller gap, which may hold a guard.
+      end = layout_.bytes() + gpu::Layout::kAlignment;
     }
-    place_statuses(upload);
+    place_statuses(upload, end);
+    reserve_up_to(end);
   }
 
   [[nodiscard]] size_t workspace_bytes() const override { return layout_.bytes(); }
@@ -139,6 +151,8 @@ class CudaPlan final : public codec::GpuBatch {
   [[nodiscard]] bool has_only_embedded_statuses() const {
     return chunks_.empty() && embedded_.size() == 1;
   }
+
+  void reserve_up_to(size_t end) { layout_.reserve<u8>(end - layout_.bytes()); }
 
   void add_image(const codec::GpuInput& input) {
     const auto& image = static_cast<const TiffImage&>(*input.header);
@@ -242,23 +256,17 @@ class CudaPlan final : public codec::GpuBatch {
     }
   }
 
-  // The chunks lie close together, so that the staged data goes in one copy.
-  void place_data(gpu::Upload& upload) {
+  void place_data(gpu::Upload& upload, size_t& end) {
     static_assert(kDataPaddingBytes <= flate::kStreamPaddingBytes);
-    size_t end = layout_.bytes();
     for (const auto& [chunk, bytes, pinned, scheme] : data_) {
       chunks_[chunk].data = {end};
       chunks_[chunk].rows = scheme == Scheme::none ? chunks_[chunk].data : chunks_[chunk].rows;
       upload.add({end}, bytes, pinned);
       end += round_up(bytes.size() + flate::kStreamPaddingBytes, kVectorBytes);
     }
-    layout_.reserve<u8>(end - layout_.bytes());
   }
 
   void plan_inflating() {
-    if (tasks_.streams.empty()) {
-      return;
-    }
     std::vector<flate::Input> streams;
     streams.reserve(tasks_.streams.size());
     for (const gpu::Task task : tasks_.streams) {
@@ -275,8 +283,7 @@ class CudaPlan final : public codec::GpuBatch {
     }
   }
 
-  void place_tables(gpu::Upload& upload) {
-    size_t end = layout_.bytes();
+  void place_tables(gpu::Upload& upload, size_t& end) {
     for (size_t i = 0; i < frames_.size(); ++i) {
       if (frames_[i].has_palette) {
         frames_[i].palette = upload.append(end, images_[i].image->page().palette);
@@ -296,11 +303,10 @@ class CudaPlan final : public codec::GpuBatch {
     if (inflate_) {
       inflate_->append_to(upload, end);
     }
-    layout_.reserve<u8>(end - layout_.bytes());
   }
 
   // The embedded formats' statuses follow the images' own, so that all come back in one copy.
-  void place_statuses(gpu::Upload& upload) {
+  void place_statuses(gpu::Upload& upload, size_t& end) {
     if (has_only_embedded_statuses()) {
       status_bytes_ = embedded_.front().batch->status_bytes();
       return;
@@ -311,8 +317,9 @@ class CudaPlan final : public codec::GpuBatch {
       embedded.status_offset = round_up(status_bytes_, kVectorBytes);
       status_bytes_ = embedded.status_offset + embedded.batch->status_bytes();
     }
-    size_t start = layout_.reserve<u8>(status_bytes_).bytes;
-    job_.statuses = upload.append(start, statuses_);
+    end = round_up(end, kVectorBytes);
+    job_.statuses = upload.append(end, statuses_);
+    end = job_.statuses.bytes + status_bytes_;
   }
 
   gpu::Layout layout_;

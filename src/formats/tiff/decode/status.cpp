@@ -100,6 +100,10 @@ void check_status(Status status) {
   if (found(Status::kNoClearCode)) {
     fail(ErrorKind::unsupported, "the cuda engine does not take LZW that lacks a clear code");
   }
+  if (status.flags == flate::Report::kTooMuchData) {
+    fail(ErrorKind::unsupported,
+         "the cuda engine does not take deflate data that holds spare rows");
+  }
   if (found(flate::Report::kWrongAdler)) {
     fail(ErrorKind::malformed, "the checksum of a strip or tile is wrong");
   }

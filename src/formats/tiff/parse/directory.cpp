@@ -25,9 +25,7 @@ size_t value_bytes_of(Type type) {
   return index < kSizes.size() ? kSizes.at(index) : 0;
 }
 
-void swap_bytes(Type type, std::span<u8> values) {
-  const bool is_pair = type == Type::rational || type == Type::signed_rational;
-  const size_t unit = is_pair ? sizeof(u32) : value_bytes_of(type);
+void swap_bytes(size_t unit, std::span<u8> values) {
   for (size_t at = 0; unit > 1 && at + unit <= values.size(); at += unit) {
     std::ranges::reverse(values.subspan(at, unit));
   }
@@ -150,7 +148,8 @@ std::vector<u8> Parser::values(const Entry& entry, u64 max_bytes) const {
   const u64 max_count = max_bytes / std::max<size_t>(value_bytes_of(entry.type), 1);
   std::vector<u8> bytes = stored_values(entry, 0, std::min(entry.count, max_count));
   if (header_.is_big_endian) {
-    swap_bytes(entry.type, bytes);
+    const bool is_pair = entry.type == Type::rational || entry.type == Type::signed_rational;
+    swap_bytes(is_pair ? sizeof(u32) : value_bytes_of(entry.type), bytes);
   }
   return bytes;
 }

@@ -25,8 +25,8 @@ class MemoryReader final : public codec::FileReader {
 
 // Returns the size of one value, or 0 for an unknown type.
 size_t value_bytes_of(Type type);
-// Reverses the byte order of values of this type.
-void swap_bytes(Type type, std::span<u8> values);
+// Reverses the byte order of values of `unit` bytes.
+void swap_bytes(size_t unit, std::span<u8> values);
 
 struct Entry {
   Tag tag{};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "core/limits.hpp"
 
@@ -52,16 +53,11 @@ class ExifReader {
 
 class DirectoryWriter {
  public:
-  DirectoryWriter(std::vector<u8>& file, bool is_big_endian)
-      : file_(&file), is_big_endian_(is_big_endian) {}
+  explicit DirectoryWriter(std::vector<u8>& file) : file_(&file) {}
 
   template <class T>
   void put(size_t at, T value) {
-    const std::span bytes = std::span(*file_).subspan(at, sizeof(T));
-    std::ranges::copy(std::bit_cast<std::array<u8, sizeof(T)>>(value), bytes.begin());
-    if (is_big_endian_) {
-      std::ranges::reverse(bytes);
-    }
+    std::memcpy(file_->data() + at, &value, sizeof(T));
   }
 
   // Returns the directory's offset.
@@ -82,9 +78,6 @@ class DirectoryWriter {
       if (field.values.size() > sizeof(u32)) {
         put(at + 8, values_at = grow(field.values.size()));
       }
-      if (is_big_endian_) {
-        swap_bytes(field.type, field.values);
-      }
       std::ranges::copy(field.values, file_->begin() + values_at);
       at += kEntryBytes;
     }
@@ -103,7 +96,6 @@ class DirectoryWriter {
   }
 
   std::vector<u8>* file_;
-  bool is_big_endian_;
 };
 
 }  // namespace
@@ -131,11 +123,11 @@ std::vector<Field> exif_fields_of(const Parser& parser, const Directory& directo
   return fields;
 }
 
-void append_directory(std::vector<u8>& file, std::vector<Field> fields, bool is_big_endian) {
+void append_directory(std::vector<u8>& file, std::vector<Field> fields) {
   constexpr u16 kVersion = 42;
-  DirectoryWriter writer(file, is_big_endian);
+  DirectoryWriter writer(file);
   if (file.empty()) {
-    file.assign(8, is_big_endian ? 'M' : 'I');
+    file.assign(8, 'I');
     writer.put(2, kVersion);
   }
   writer.put(4, writer.write(std::move(fields)));

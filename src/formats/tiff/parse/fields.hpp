@@ -23,8 +23,8 @@ inline Field number_field(Tag tag, u32 number) { return number_field(tag, {&numb
 std::vector<Field> exif_fields_of(const Parser& parser, const Directory& directory,
                                   const Limits& limits);
 
-// Appends a directory to a file of classic TIFF, and makes it the first and only one. An empty file
-// gets a header first.
-void append_directory(std::vector<u8>& file, std::vector<Field> fields, bool is_big_endian = false);
+// Appends a directory to a little-endian file of classic TIFF, and makes it the first and only one.
+// An empty file gets a header first.
+void append_directory(std::vector<u8>& file, std::vector<Field> fields);
 
 }  // namespace pixrush::tiff

@@ -182,6 +182,11 @@ Region read_region(const Page& page, const Crop& box, const Parser& parser, code
     Chunk& chunk = region.chunks[i];
     chunk.data = parts[i];
     region.data_bytes += chunk.data.size();
+    if (page.embedded.codec != nullptr && i + 1 < parts.size() && !parts[i + 1].empty()) {
+      // The parser would wait for the first and the last bytes in turn.
+      __builtin_prefetch(&parts[i + 1].front());
+      __builtin_prefetch(&parts[i + 1].back());
+    }
     if (page.embedded.codec != nullptr && !chunk.data.empty()) {
       if (const std::optional<Error> error =
               failure_of([&] { parse_embedded(page, limits, chunk); })) {
