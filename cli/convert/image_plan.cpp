@@ -87,24 +87,11 @@ ImagePlan plan_indices(const InputImage& input, const OutputSettings& settings) 
   return plan;
 }
 
-ImagePlan plan_pixels(const InputImage& input, const OutputSettings& settings) {
-  if (settings.decode.mode == Mode::index) {
-    return plan_indices(input, settings);
-  }
+// Replaces CMYK and alpha where the output is not to have them.
+void fit_channels(const InputImage& input, const OutputSettings& settings, ImagePlan& plan) {
   const ImageInfo& info = input.info;
-  // An array, which has no handler, holds every mode.
   const FormatHandler* handler = settings.handler();
-  const bool holds_alpha = handler == nullptr || handler->holds_alpha;
   const bool holds_cmyk = handler == nullptr || handler->holds_cmyk;
-  ImagePlan plan;
-  plan.written = settings.decode.mode == Mode::native ? info.mode : settings.decode.mode;
-  if (const std::optional<DType> dtype =
-          input.samples ? plan_samples(*input.samples, settings, plan.warnings) : std::nullopt) {
-    plan.dtype = *dtype;
-    plan.depth = input.samples->bits;
-    plan.keeps_samples = true;
-    return plan;
-  }
   if (plan.written == Mode::cmyk && settings.decode.to_srgb) {
     plan.written = Mode::rgb;
   } else if (plan.written == Mode::cmyk && (!holds_cmyk || (settings.is_lossy && info.bits > 8))) {
@@ -116,13 +103,31 @@ ImagePlan plan_pixels(const InputImage& input, const OutputSettings& settings) {
   // Two raw components are not grey and alpha, and may stay as they are.
   const bool keeps_two =
       !settings.is_lossy && has_raw_components(info.kind) && plan.written == Mode::gray_alpha;
-  if (!holds_alpha && has_alpha(plan.written) && !keeps_two) {
+  if (!settings.holds_alpha() && has_alpha(plan.written) && !keeps_two) {
     const auto [red, green, blue] = settings.background;
     plan.written =
         plan.written == Mode::gray_alpha && red == green && green == blue ? Mode::gray : Mode::rgb;
     plan.warnings.add_loss(
         concat(settings.title(), " has no alpha, so the picture is laid on the background"));
   }
+}
+
+ImagePlan plan_pixels(const InputImage& input, const OutputSettings& settings) {
+  if (settings.decode.mode == Mode::index) {
+    return plan_indices(input, settings);
+  }
+  const ImageInfo& info = input.info;
+  const FormatHandler* handler = settings.handler();
+  ImagePlan plan;
+  plan.written = settings.decode.mode == Mode::native ? info.mode : settings.decode.mode;
+  if (const std::optional<DType> dtype =
+          input.samples ? plan_samples(*input.samples, settings, plan.warnings) : std::nullopt) {
+    plan.dtype = *dtype;
+    plan.depth = input.samples->bits;
+    plan.keeps_samples = true;
+    return plan;
+  }
+  fit_channels(input, settings, plan);
   plan.warnings.add_loss(depth_warning(info.bits, settings));
   plan.dtype = info.bits > 8 && settings.keeps_depth() ? DType::uint16 : DType::uint8;
   plan.depth = plan.dtype == DType::uint16 ? info.bits : std::min(info.bits, 8);
@@ -130,14 +135,14 @@ ImagePlan plan_pixels(const InputImage& input, const OutputSettings& settings) {
     plan.warnings.add(unscaled_warning(plan.depth));
   }
   if (plan.depth < info.bits || input.samples) {
-    plan.written = mode_for_changed_samples(plan.written, holds_alpha);
+    plan.written = mode_for_changed_samples(plan.written, settings.holds_alpha());
   }
   // The profile is applied on request, and whenever CMYK is not kept.
   if (settings.decode.to_srgb || (info.mode == Mode::cmyk && plan.written != Mode::cmyk)) {
     plan.to_srgb = is_converted_to_srgb(info.icc, color_channels_of(info.mode));
   }
   if (plan.to_srgb) {
-    plan.written = mode_for_changed_samples(plan.written, holds_alpha);
+    plan.written = mode_for_changed_samples(plan.written, settings.holds_alpha());
   }
   plan.flatten =
       has_alpha(info.mode) && !has_alpha(plan.written) && !pixel::shows_planes(plan.written);

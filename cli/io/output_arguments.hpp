@@ -58,6 +58,8 @@ struct OutputSettings {
   [[nodiscard]] std::optional<DType> decode_dtype(DType wanted) const {
     return wanted == DType::uint8 && dtype != DType::uint8 ? std::nullopt : std::optional(wanted);
   }
+  // An array, which has no handler, holds every mode and depth.
+  [[nodiscard]] bool holds_alpha() const { return !format.codec || handler()->holds_alpha; }
   [[nodiscard]] bool holds_depth() const {
     return !is_lossy && (!format.codec || handler()->widest_type != DType::uint8);
   }

@@ -43,11 +43,11 @@ class Cache {
 // fork starts a new one, since a thread of its parent may have been changing the old one.
 Cache& cache_of_process() {
   alignas(Cache) static std::byte memory[sizeof(Cache)];
-  static Cache* const kCache = [] {
+  static Cache* const cache = [] {
     pthread_atfork(nullptr, nullptr, [] { std::construct_at(reinterpret_cast<Cache*>(memory)); });
     return std::construct_at(reinterpret_cast<Cache*>(memory));
   }();
-  return *kCache;
+  return *cache;
 }
 
 }  // namespace

@@ -175,7 +175,7 @@ __global__ void __launch_bounds__(kThreads, gpu::clamp_blocks_per_sm(kThreads, 2
               static_cast<u32>(first % job.groups_per_row),
               left < launch.groups_per_block ? static_cast<u32>(left) : launch.groups_per_block};
   share.view.data = job.view.data != nullptr ? job.view.data : staging[job.staged];
-  SharedTables& tables = gpu::shared<SharedTables>();
+  auto& tables = gpu::shared<SharedTables>();
   if (job.bits == 8) {
     convert_share<u8, u16>(tables.bytes, job, share, workspace);
   } else {

@@ -130,19 +130,19 @@ bool fill_from_gray(Bytes icc, typename Tables::Profile& tables) {
 
 template <>
 const ByteTables::Encoding& srgb_encoding<ByteTables>() {
-  static const ByteTables::Encoding kEncoding = [] {
+  static const ByteTables::Encoding table = [] {
     ByteTables::Encoding encoding{};
     for (int linear = 0; u8 & sample : encoding.samples) {
       sample = to_fixed(255 * srgb_of_linear(std::ldexp(linear++, -ByteTables::kLinearBits)), 0);
     }
     return encoding;
   }();
-  return kEncoding;
+  return table;
 }
 
 template <>
 const FineTables::Encoding& srgb_encoding<FineTables>() {
-  static const FineTables::Encoding kEncoding = [] {
+  static const FineTables::Encoding table = [] {
     FineTables::Encoding encoding{};
     for (int i = 0; int& point : encoding.points) {
       const int shift = std::max((i >> FineTables::kOctaveBits) - 1, 0);
@@ -152,7 +152,7 @@ const FineTables::Encoding& srgb_encoding<FineTables>() {
     }
     return encoding;
   }();
-  return kEncoding;
+  return table;
 }
 
 template <class Tables>
