@@ -9,7 +9,7 @@ ARCHITECTURES ?= $(shell scripts/gpu-architectures)
 SAMPLES := $(BUILD)/samples
 TOOLS := $(abspath $(BUILD))/tools/bin
 FUZZ := $(BUILD)/fuzz
-FUZZ_TARGETS ?= jpeg jpeg-kinds png host metadata mjpeg text tar
+FUZZ_TARGETS ?= jpeg jpeg-kinds png tiff tiff-directories formats host metadata mjpeg text tar
 FUZZ_SECONDS ?= 900
 
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \

@@ -34,6 +34,7 @@ RIVALS = {
     "opencv": "OpenCV",
     "torchvision": "torchvision",
     "npp": "NPP",
+    "openslide": "OpenSlide",
 }
 
 Row = dict[str, Any]

@@ -127,7 +127,8 @@ endif()
 set(fuzzed_cli_patterns common/*.cpp metadata/*.cpp formats/*.cpp convert/kernel_text.cpp)
 list(TRANSFORM fuzzed_cli_patterns PREPEND ${PROJECT_SOURCE_DIR}/cli/)
 find_sources(fuzzed_cli_sources ${fuzzed_cli_patterns})
-add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp support/platform_emulated.cpp
+add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp fuzz/tiff_seeds.cpp
+                    support/platform_emulated.cpp
                     ${fuzzed_cli_sources})
 target_link_libraries(fuzz PRIVATE pixrush_support pixrush_pictures pixrush_emulated
                                    fmt::fmt)

@@ -10,6 +10,7 @@
 #include "cli/metadata/transfer.hpp"
 #include "core/fail.hpp"
 #include "formats/jpeg/parse/header.hpp"
+#include "fuzz/tiff_seeds.hpp"
 #include "pipeline/loader/shard_index.hpp"
 #include "plan/profile.hpp"
 #include "runtime/profile_cache.hpp"
@@ -147,6 +148,36 @@ void check_host(Bytes input) {
     if (reading.error.empty() && !libjpeg_differs) {
       require(has_pixels(strict, 0, oriented(reading.pixels, info[0].orientation)));
     }
+  }
+}
+
+File seed_of_other_format(Random& random) {
+  if (random.one_in(3)) {
+    const auto text =
+        random.among<std::string>({"P2 2 2 7\n1 2 3 4\n", "P6\n1 1\n255\nabc", "P4 9 1\nab"});
+    return with_option_bytes({text.begin(), text.end()}, random);
+  }
+  const Batch picture = decode_one(small_context(), any_jpeg(random, Kind::sequential, 24),
+                                   {.device = Device::cpu(), .engine = Engine::cpu});
+  const Format format = random.among({Format::webp, Format::jpeg2000});
+  const EncodedBatch encoded =
+      small_context().encode(picture, format, {.lossless = random.one_in(2)});
+  const Bytes bytes = encoded.ok(0) ? encoded[0].bytes() : Bytes();
+  return with_option_bytes({bytes.begin(), bytes.end()}, random);
+}
+
+void check_frames_and_levels(Bytes input) {
+  DecodeCase test_case(input);
+  const Results<ImageInfo> info = small_context().info(sources_of({&test_case.file, 1}));
+  test_case.options.frame = {static_cast<int>(test_case.schedule % 4 / 3)};
+  test_case.options.level = {static_cast<int>(test_case.schedule / 4 % 4 / 3)};
+  const Batch strict = test_case.decode(small_context(), Engine::cpu);
+  require(agrees(strict, test_case.decode(small_context(), Engine::cpu, true), 0));
+  if (strict.ok(0) && info.ok(0) && test_case.options.crop.empty() &&
+      test_case.options.frame[0] == 0) {
+    const PyramidLevel level = info[0].levels.at(test_case.options.level[0]);
+    require(strict[0].width() == level.width && strict[0].height() == level.height,
+            "info gives the decoded size");
   }
 }
 
@@ -301,7 +332,7 @@ void check_carried_metadata(Bytes input) {
 
 std::span<const Target> targets() {
   using enum Kind;
-  static constexpr std::array<Target, 8> kTargets = {{
+  static constexpr std::array<Target, 11> kTargets = {{
       {"jpeg",
        [](Random& random) {
          return with_option_bytes(any_jpeg(random, sequential, any_side(random)), random);
@@ -317,6 +348,17 @@ std::span<const Target> targets() {
       {"png",
        [](Random& random) { return with_option_bytes(any_png(random, any_side(random)), random); },
        check_kernels},
+      {"tiff",
+       [](Random& random) {
+         return with_option_bytes(any_tiff(random, any_side(random), 1), random);
+       },
+       check_kernels},
+      {"tiff-directories",
+       [](Random& random) {
+         return with_option_bytes(any_tiff(random, 24, random.between(1, 3)), random);
+       },
+       check_frames_and_levels},
+      {"formats", seed_of_other_format, check_frames_and_levels},
       {"host", seed_with_metadata, check_host},
       {"metadata", seed_with_metadata, check_carried_metadata},
       {"mjpeg", seed_stream, check_stream},

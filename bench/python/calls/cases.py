@@ -18,7 +18,7 @@ from common import (
 from numpy.typing import NDArray
 
 import pixrush as px
-from calls import loaders, rivals, sets
+from calls import libraries, loaders, rivals, sets, slides
 from calls.contender import Case, Contender, require, require_equal
 
 # nvImageCodec's results are not exact, so their mean error may be up to this many levels.
@@ -50,7 +50,10 @@ def checked_references(sources: Sequence[Any]) -> list[NDArray[Any]]:
     return references
 
 
-def decode(name: str, size: int, threads: int = 1, in_flight: bool = False) -> Iterator[Contender]:
+def decode(
+    name: str, size: int, threads: int = 1, in_flight: bool = False, rival_may_double: bool = False
+) -> Iterator[Contender]:
+    """With `rival_may_double`, nvImageCodec may have two callers although pixrush has one."""
     files = sets.files_of(name)
     references = checked_references(files)
     arguments = arguments_of(sets.copies_of(name, input_count(name, size)), size)
@@ -59,9 +62,20 @@ def decode(name: str, size: int, threads: int = 1, in_flight: bool = False) -> I
         yield Contender("pixrush", setup, [keep_in_flight(px.submit_decode)], arguments)
     else:
         yield Contender("pixrush", f"decode, threads: {threads}", [px.decode] * threads, arguments)
-    for setup, calls in rivals.decoders((1, 2) if in_flight else (threads,)):
+    for setup, calls in rivals.decoders((1, 2) if in_flight or rival_may_double else (threads,)):
         require_close([rivals.pixels_of(image) for image in calls[0](files)], references)
         yield Contender("nvimgcodec", setup, calls, arguments)
+
+
+def decode_webp(size: int) -> Iterator[Contender]:
+    yield from decode("webp", size, rival_may_double=True)
+    files = sets.files_of("webp")
+    calls = [libraries.webp_decoder() for _ in range(libraries.CORES)]
+    for file, image in zip(files, px.decode(files), strict=True):
+        require_equal(image.numpy(), calls[0](file))
+    # Each thread takes every file, since threads that had only small ones would count for more.
+    turns = [files[(i // len(calls) + i % len(calls)) % len(files)] for i in range(len(calls) * len(files))]
+    yield Contender("libwebp", f"WebPDecodeRGBInto, threads: {len(calls)}", calls, turns)
 
 
 def decode_paths(name: str, size: int) -> Iterator[Contender]:
@@ -112,6 +126,12 @@ CASES: dict[str, Case] = {
     "decode/imagenet/128/in-flight": partial(decode, "imagenet", 128, in_flight=True),
     "decode/imagenet/128/paths": partial(decode_paths, "imagenet", 128),
     "decode/imagenet/threads": partial(decode, "imagenet", 1, threads=SERVER_THREADS),
+    **{
+        f"decode/{name}/32": partial(decode, name, 32, rival_may_double=True)
+        for name in ("tiff-jpeg", "tiff-deflate", "tiff-lzw")
+    },
+    "decode/webp/128": partial(decode_webp, 128),
+    "decode/slide": slides.decode_patches,
     "encode/hd/1": partial(encode, "hd", 1),
     "encode/hd/128": partial(encode, "hd", 128),
     "load/imagenet/threads": partial(load_on_threads, "imagenet"),

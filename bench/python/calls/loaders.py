@@ -73,14 +73,14 @@ def beside_dali(name: str, rand_augment: tuple[int, int] | None = None) -> Itera
         yield Contender("dali", setup, calls, ONE_BATCH)
 
 
-def with_progressive(name: str) -> Iterator[Contender]:
-    """Every tenth file of the epoch is progressive."""
+def with_others(name: str, other_set: str, period: int) -> Iterator[Contender]:
+    """One in `period` of the epoch's files is the same picture from the other set."""
     with tempfile.TemporaryDirectory() as folder:
-        progressive = [Path(folder, path.name) for path in sets.paths_of(name)]
-        for path, file in zip(progressive, sets.files_of(f"{name}-progressive"), strict=True):
+        others = [Path(folder, path.name) for path in sets.paths_of(name)]
+        for path, file in zip(others, sets.files_of(other_set), strict=True):
             path.write_bytes(file)
         paths = epoch_of(sets.paths_of(name))
-        paths[::10] = epoch_of(progressive)[::10]
+        paths[::period] = epoch_of(others)[::period]
         yield load_epochs(px.Loader, paths)
 
 
@@ -151,7 +151,10 @@ def train_resnet(name: str, is_synthetic: bool) -> Iterator[Contender]:
 
 CASES: dict[str, Case] = {
     "loader/imagenet": partial(beside_dali, "imagenet"),
-    "loader/imagenet/10-percent-progressive": partial(with_progressive, "imagenet"),
+    "loader/imagenet/10-percent-progressive": partial(
+        with_others, "imagenet", "imagenet-progressive", 10
+    ),
+    "loader/imagenet/2-percent-webp": partial(with_others, "imagenet", "webp", 50),
     "loader/imagenet/copies": partial(from_copies, "imagenet"),
     "loader/imagenet/shards": partial(from_shards, "imagenet"),
     "loader/imagenet/rand-augment": partial(beside_dali, "imagenet", RAND_AUGMENT),

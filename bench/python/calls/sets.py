@@ -3,6 +3,7 @@
 import functools
 import io
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -47,12 +48,25 @@ def progressive() -> list[bytes]:
     return [saved(picture, "jpeg", **options) for picture in pictures_of("imagenet")]
 
 
+def converted(name: str, file_format: str, **options: Any) -> list[bytes]:
+    pictures = [each.convert("RGB") for each in pictures_of(name)]
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda picture: saved(picture, file_format, **options), pictures))
+
+
+PREDICTOR_2 = {"tiffinfo": {317: 2}}
 DERIVED: dict[str, Callable[[], list[bytes]]] = {
     "tiles": tiles,
     "tiny": lambda: shrunk(64, "jpeg", quality=75),
     # Pillow would copy the ICC profiles, and the rival's libpng prints warnings about some.
     "tiny-png": lambda: shrunk(32, "png", icc_profile=None),
     "imagenet-progressive": progressive,
+    "tiff-jpeg": lambda: converted("hd", "tiff", compression="jpeg", quality=90),
+    "tiff-deflate": lambda: converted(
+        "hd", "tiff", compression="tiff_adobe_deflate", **PREDICTOR_2
+    ),
+    "tiff-lzw": lambda: converted("hd", "tiff", compression="tiff_lzw", **PREDICTOR_2),
+    "webp": lambda: converted("imagenet", "webp", quality=80),
 }
 
 
