@@ -5,6 +5,7 @@ project(pixrush VERSION 0.1.0 DESCRIPTION "Exact image decoding and encoding on 
 option(PIXRUSH_CUDA "Build the CUDA engine if there is a usable nvcc" ON)
 option(PIXRUSH_TOOLS "Build the command line, the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PIXRUSH_TESTS "Build the tests and the Python package, and make warnings errors" OFF)
+set(PIXRUSH_STATIC_LIBRARIES "" CACHE PATH "A folder of static builds that replace installed codecs")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)

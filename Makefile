@@ -8,14 +8,16 @@ WHEEL_ARCHITECTURES := $(ARCHITECTURES)
 ARCHITECTURES ?= $(shell scripts/gpu-architectures)
 SAMPLES := $(BUILD)/samples
 TOOLS := $(abspath $(BUILD))/tools/bin
+LIBRARIES := -DPIXRUSH_STATIC_LIBRARIES=$(abspath $(BUILD))/libraries/lib
 FUZZ := $(BUILD)/fuzz
 FUZZ_TARGETS ?= jpeg jpeg-kinds png tiff tiff-directories formats host metadata mjpeg text tar
 FUZZ_SECONDS ?= 900
 
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
-	"-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)" -DPIXRUSH_TESTS=$(1) $(CMAKE_OPTIONS)
+	"-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)" -DPIXRUSH_TESTS=$(1) $(LIBRARIES) $(CMAKE_OPTIONS)
 
 .PHONY: all demo test check test-build pytest-packaging pytest-real pytest-emulated pytest-ray
+.PHONY: ctest pytorch-environment
 .PHONY: pytest-pytorch fuzz fuzz-build stress wheel lint lint-cpp lint-python format bench clean
 
 all:
@@ -34,10 +36,17 @@ test-build:
 	$(call configure,ON) -DPython_EXECUTABLE=$(TOOLS)/python
 	cmake --build $(BUILD) -j $(JOBS)
 
+# PyTorch is downloaded while the C++ tests run.
 test: test-build
-	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 900
+	$(MAKE) -j 2 --output-sync --no-print-directory ctest pytorch-environment
 	$(MAKE) -j $(JOBS) --output-sync --no-print-directory \
 		pytest-emulated pytest-real pytest-pytorch pytest-ray
+
+ctest:
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --timeout 900
+
+pytorch-environment:
+	@scripts/install-dependencies pytorch $(BUILD)
 
 # What CI runs besides the tests.
 check: test-build
@@ -67,7 +76,8 @@ pytest-emulated:
 fuzz-build:
 	@scripts/install-dependencies fuzz $(BUILD)
 	CC=clang-19 CXX=clang++-19 cmake -S . -B $(FUZZ) -G Ninja --log-level=WARNING \
-		-DPIXRUSH_CUDA=OFF -DPIXRUSH_TESTS=ON -DPython_EXECUTABLE=$(TOOLS)/python $(CMAKE_OPTIONS)
+		-DPIXRUSH_CUDA=OFF -DPIXRUSH_TESTS=ON -DPython_EXECUTABLE=$(TOOLS)/python $(LIBRARIES) \
+		$(CMAKE_OPTIONS)
 	cmake --build $(FUZZ) -j $(JOBS) --target fuzz
 
 fuzz: fuzz-build
@@ -106,7 +116,7 @@ format:
 	$(TOOLS)/ruff format
 
 # Needs a GPU, the standard sets, and a python3 with this pixrush, torchvision, OpenCV,
-# nvImageCodec, DALI and CV-CUDA.
+# nvImageCodec, DALI, CV-CUDA and openslide-bin.
 bench: export PIXRUSH_LIBJPEG3 ?= $(wildcard \
 	$(shell python3 -c 'import PIL; print(PIL.__path__[0])')/../pillow.libs/libjpeg-*)
 bench: all

@@ -5,6 +5,7 @@ list(FILTER sources EXCLUDE REGEX "/cli/(main.cpp|bench_main.cpp|bench/standard/
 add_library(pixrush_cli OBJECT ${sources})
 target_link_libraries(pixrush_cli PUBLIC pixrush_bench PRIVATE CLI11::CLI11)
 compile_by_folder(pixrush_cli)
+precompile_standard_headers(pixrush_cli)
 # Parsing arguments takes no time, but optimising CLI11 does. -O0 is not used, since the linker
 # would give the library this file's unoptimised copies of the templates that both use.
 set_source_files_properties(run.cpp PROPERTIES COMPILE_OPTIONS -O1)

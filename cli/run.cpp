@@ -27,7 +27,7 @@ int parse_and_run(int argc, const char* const* argv, StandardBenchmark standard_
   BenchArguments bench_arguments;
   const std::map<const CLI::App*, std::function<int()>> commands = {
       {add_conversion(app, "convert",
-                      "Convert JPEG, Motion JPEG and PNG files to PNG, JPEG or NumPy arrays",
+                      "Convert images and Motion JPEG to JPEG, PNG, WebP, TIFF, JPEG 2000 or NumPy",
                       convert_arguments),
        [&] { return convert(convert_arguments); }},
       {add_filter(app, convert_arguments), [&] { return convert(convert_arguments); }},

@@ -45,3 +45,11 @@ function(write_kernel_units result extension)
   endforeach()
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
+
+# Precompiles the standard headers that nearly every unit reads, for a target of many units.
+function(precompile_standard_headers target)
+  set(headers algorithm array atomic chrono cmath condition_variable deque filesystem functional
+              future map memory mutex numeric optional ranges span sstream string thread vector)
+  list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+  target_precompile_headers(${target} PRIVATE ${headers} ${ARGN})
+endfunction()

@@ -43,7 +43,7 @@ std::vector<File> read_images(px::Context& context, const std::filesystem::path&
     }
   }
   if (files.empty()) {
-    throw std::runtime_error("there is no JPEG or PNG file to decode in that folder");
+    throw std::runtime_error("there is no image file to decode in that folder");
   }
   return files;
 }

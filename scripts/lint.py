@@ -53,13 +53,16 @@ def compiled_files(build: Path) -> Iterable[tuple[Path, str]]:
     """Each source that the host compiler reads, with its command."""
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"])
-        if file.suffix == ".cu" or file.name == "stubs.cpp" or "site-packages" in file.parts:
+        is_generated = file.name in ("stubs.cpp", "cmake_pch.hxx.cxx")
+        if file.suffix == ".cu" or is_generated or "site-packages" in file.parts:
             continue
+        # Clang cannot read GCC's precompiled headers.
+        command = re.sub(r" -Winvalid-pch| -include \S+cmake_pch.hxx", "", entry["command"])
         if file.is_relative_to(build.resolve()):  # A unit of several sources.
             for name in re.findall(r'^#include "(.*)"', file.read_text(), re.MULTILINE):
-                yield Path(name), entry["command"]
+                yield Path(name), command
         else:
-            yield file, entry["command"]
+            yield file, command
 
 
 def write_units(build: Path, only: str) -> list[str]:

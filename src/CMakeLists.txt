@@ -34,6 +34,7 @@ target_link_libraries(pixrush_host PRIVATE pixrush_internal)
 # Without this flag, GCC vectorises no loop that clamps floats. The flag changes no result.
 target_compile_options(pixrush_host PRIVATE -fno-trapping-math)
 compile_by_folder(pixrush_host)
+precompile_standard_headers(pixrush_host)
 
 # A build without nvcc links these stubs in place of the driver and the kernels. They are generated
 # from the declarations in the driver's header and in the headers beside the kernels.

@@ -14,6 +14,8 @@ set_source_files_properties(${emulated_kernels} PROPERTIES COMPILE_OPTIONS
                             "-O2;-fno-strict-aliasing;-Wno-unknown-pragmas")
 # The kernels have flags of their own, so the unity build leaves them apart.
 compile_by_folder(pixrush_emulated)
+precompile_standard_headers(pixrush_emulated)
+set_source_files_properties(${emulated_kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(emulator/driver.cpp ${PROJECT_SOURCE_DIR}/src/formats/codecs.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(pixrush_emulated PRIVATE ${sanitizers} -O1 -g1)
@@ -52,6 +54,7 @@ find_sources(suite_sources *_test.cpp)
 list(FILTER suite_sources EXCLUDE REGEX "/tests/(emulator|stress|formats/registry)/[^/]+$")
 add_library(pixrush_suite OBJECT ${suite_sources})
 compile_by_folder(pixrush_suite)
+precompile_standard_headers(pixrush_suite <gmock/gmock.h>)
 target_compile_options(pixrush_suite PRIVATE -O1)
 target_link_libraries(pixrush_suite PUBLIC pixrush_support)
 
@@ -101,6 +104,7 @@ add_executable(thread_tests
                runtime/concurrency_test.cpp
                runtime/stream_test.cpp)
 compile_by_folder(thread_tests)
+precompile_standard_headers(thread_tests)
 target_compile_options(thread_tests PRIVATE -fsanitize=thread -O1 -g1)
 target_link_options(thread_tests PRIVATE -fsanitize=thread)
 target_include_directories(thread_tests PRIVATE .)

@@ -110,7 +110,7 @@ class PIXRUSH_API Context {
   Context& operator=(const Context&) = delete;
   ~Context();
 
-  /// Decodes JPEG and PNG files of any sizes. On return every status is final and every pixel is
+  /// Decodes files of any formats and sizes. On return every status is final and every pixel is
   /// written. A bad file is an error in the batch, and does not affect the other images.
   Batch decode(std::span<const Source> sources, const DecodeOptions& options = {});
   /// Decodes one file, and throws its error.

@@ -81,9 +81,9 @@ struct DecodeOptions {
   bool orient = true;
   /// No crops, one for all images, or one for each. An image fails if its crop is out of bounds.
   std::vector<Crop> crop{};
-  /// Overrides the guess at a JPEG's colour space, for containers such as DICOM that state it
-  /// themselves. Other formats and files of one component ignore it. An image fails if the colour
-  /// space does not fit its three or four components.
+  /// Overrides the guess at the colour space of a JPEG or JPEG 2000 file, for containers such as
+  /// DICOM that state it themselves. Other formats and files of one component ignore it. An image
+  /// fails if the colour space does not fit its three or four components.
   ColorSpace colorspace = ColorSpace::automatic;
   /// The tables that abbreviated JPEG files share, as a tables-only stream such as TIFF's
   /// JPEGTables. A file's own tables override these, and other formats ignore them.

@@ -149,8 +149,9 @@ class Decoding(HasPlainContext):
                 for each. A crop is in that level's pixels. By default the full resolution.
             to_srgb: Whether to convert the colours from the file's ICC profile to sRGB, in mode
                 `rgb`, `bgr`, `gray` or `rgba`. By default false.
-            colorspace: The colour space of a JPEG of three or four components, for containers such
-                as DICOM that record it themselves. The default, `auto`, infers it from the file.
+            colorspace: The colour space of a JPEG or JPEG 2000 file of three or four components,
+                for containers such as DICOM that record it themselves. The default, `auto`, infers
+                it from the file.
             tables: The tables that abbreviated JPEG files share, as the bytes of a tables-only
                 stream such as TIFF's JPEGTables. A file's own tables override them. By default
                 there are none.

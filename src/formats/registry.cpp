@@ -33,14 +33,24 @@ std::string_view other_format_of(std::string_view file) {
   return "";
 }
 
+// Messages list the formats in the order of their enumerators.
+std::vector<const codec::Codec*> codecs_by_format() {
+  std::vector<const codec::Codec*> all(codecs().begin(), codecs().end());
+  std::ranges::sort(all, {}, &codec::Codec::format);
+  return all;
+}
+
 [[noreturn]] void fail_to_identify(std::string_view file, const std::optional<Error>& damaged) {
   std::string titles;  // As in "JPEG, PNG and WebP".
-  for (const codec::Codec* codec : codecs()) {
-    const char* separator = codec == codecs().back() ? " and " : ", ";
+  const std::vector<const codec::Codec*> all = codecs_by_format();
+  for (const codec::Codec* codec : all) {
+    const char* separator = codec == all.back() ? " and " : ", ";
     titles += concat(titles.empty() ? "" : separator, codec->title);
   }
   if (const std::string_view other = other_format_of(file); !other.empty()) {
-    fail(ErrorKind::unsupported, "the file is ", other, "; pixrush reads ", titles);
+    fail(ErrorKind::unsupported, "the file is ", other,
+         other == "DICOM" ? ", which the Python module pixrush.dicom reads"
+                          : "; pixrush reads " + titles);
   }
   if (damaged) {
     throw Error(*damaged);
@@ -134,7 +144,7 @@ Format format_named(std::string_view name) {
 
 FileKind kind_named(std::string_view name) {
   std::vector<FileKind> all;
-  for (const codec::Codec* codec : codecs()) {
+  for (const codec::Codec* codec : codecs_by_format()) {
     std::ranges::transform(codec->kinds, std::back_inserter(all), &codec::Kind::id);
   }
   return choose_among<FileKind>("kind", name, all);

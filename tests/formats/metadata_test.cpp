@@ -80,14 +80,9 @@ TEST_F(Metadata, APngIsOrientedFromAnyChunkThatHoldsTheOrientation) {
 
 TEST_F(Metadata, TheErrorNamesAnUnsupportedFormat) {
   const std::vector<std::pair<std::string, std::string>> starts = {
-      {"WebP", "RIFF\x10\0\0\0WEBPVP8 "s},
       {"HEIC", "\0\0\0\x18"s + "ftypheic"},
-      {"JPEG 2000", "\0\0\0\x0CjP  \r\n\x87\n"s},
-      {"JPEG 2000", "\xFF\x4F\xFF\x51"},
-      {"JPEG-LS", "\xFF\xD8\xFF\xF7\0\x0B"s},
-      {"TIFF", "II*\0\x08"s},
-      {"DICOM", "II*\0"s + std::string(124, 0) + "DICM"},
-      {"GIF", "GIF89a"}};
+      {"JPEG XL", "\xFF\x0A\xFA"},
+      {"DICOM", "II*\0"s + std::string(124, 0) + "DICM"}};
   for (const auto& [name, start] : starts) {
     EXPECT_TRUE(failed_with(decode_one(context_, {start.begin(), start.end()}), 0,
                             ErrorKind::unsupported, name));

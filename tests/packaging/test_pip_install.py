@@ -70,7 +70,7 @@ def test_a_wheel_installs_and_bundles_its_libraries(wheels, version, batch, save
     needed = re.findall(r"(lib[a-z+_]+)\S* => (\S+)", Command("ldd")(module).out)
     from_system = {name for name, path in needed if "pixrush.libs" not in path}
     assert from_system <= {"libc", "libm", "libz", "libstdc++", "libgcc_s"}
-    formats = {"libjpeg", "libpng", "libwebp", "libtiff", "libopenjp", "libcharls", "libavif"}
+    formats = {"libjpeg", "libpng", "libwebp", "libtiff", "libavif"}
     assert {*formats, "libdav", "libgif"} <= {name for name, _ in needed}
     assert "libjbig" not in dict(needed)  # It is under the GPL.
     others = {name: save(name, lossless=True).sum() for name in ("c.webp", "d.tif", "e.jp2")}

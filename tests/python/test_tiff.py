@@ -264,7 +264,9 @@ def test_odd_and_damaged_strips(engine, compression, data, expected):
     )
     assert batch[1].numpy().item() == 42
     if expected is None:
-        assert batch.errors[0].kind in ("malformed", "truncated") or "spare rows" in str(batch.errors)
+        assert batch.errors[0].kind in ("malformed", "truncated") or "spare rows" in str(
+            batch.errors
+        )
     else:
         assert batch[0].numpy().ravel().tolist() == list(expected)
 
@@ -358,6 +360,16 @@ def test_samples_that_are_no_picture_are_not_shown_as_one(device):
     assert (bands.mode, bands.shape) == ("bands", (4, 4, 5))
     with pytest.raises(px.Error, match="5 bands"):
         px.encode(bands, "tiff")
+
+
+def test_a_description_of_the_pages_is_no_exif():
+    for description, is_kept in (
+        ('{"shape": [4, 4]}', False),
+        ("ImageJ=1.5", False),
+        ("a cat", True),
+    ):
+        info = px.info(written(np.zeros((4, 4, 1), "u1"), description=description))
+        assert (description.encode() in info.exif) == is_kept
 
 
 def test_mode_index_gives_a_palettes_indices(engine):

@@ -74,7 +74,8 @@ def decode_webp(size: int) -> Iterator[Contender]:
     for file, image in zip(files, px.decode(files), strict=True):
         require_equal(image.numpy(), calls[0](file))
     # Each thread takes every file, since threads that had only small ones would count for more.
-    turns = [files[(i // len(calls) + i % len(calls)) % len(files)] for i in range(len(calls) * len(files))]
+    starts = [thread * len(files) // len(calls) for thread in range(len(calls))]
+    turns = [files[(start + turn) % len(files)] for turn in range(len(files)) for start in starts]
     yield Contender("libwebp", f"WebPDecodeRGBInto, threads: {len(calls)}", calls, turns)
 
 

@@ -28,6 +28,11 @@ constexpr TaskSpec kDecodePlain{
 constexpr std::array kOtherTasks = {&kDecodeLzw, &kDecodePackBits, &kDecodePlain};
 
 bool sniff(Bytes file) {
+  // A DICOM file's preamble may start like a TIFF, and need not describe its pixels.
+  constexpr size_t kPreambleBytes = 128;
+  if (file.size() > kPreambleBytes && as_text(file).substr(kPreambleBytes).starts_with("DICM")) {
+    return false;
+  }
   return std::ranges::any_of(
       std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv},
       [&](std::string_view signature) { return as_text(file).starts_with(signature); });

@@ -153,7 +153,7 @@ class Parser {
     } else if (marker::is_metadata(code) || code == marker::kDnl) {
       read_metadata(code - marker::kApp0, reader_.lenient_payload());
     } else if (code == marker::kSofJpegLs || code == marker::kJpegLsParameters) {
-      fail(ErrorKind::unsupported, "the file is JPEG-LS; pixrush reads JPEG and PNG");
+      fail(ErrorKind::unsupported, "the file mixes the segments of JPEG and of JPEG-LS");
     } else if (code == marker::kDhp) {
       fail(ErrorKind::unsupported, "the file is hierarchical JPEG");
     } else if (!marker::is_restart(code) && code != marker::kTem) {

@@ -120,7 +120,7 @@ const std::vector<Document::Level>& Document::find_levels(const Parser& parser, 
       }
     }
   });
-  std::ranges::stable_sort(levels, std::greater(), [](const Level& level) {
+  std::ranges::sort(levels, std::greater(), [](const Level& level) {
     return std::max(level.size.width, level.size.height);
   });
   return levels_[frame] = std::move(levels);

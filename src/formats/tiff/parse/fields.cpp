@@ -51,6 +51,15 @@ class ExifReader {
   u64 bytes_ = 0;
 };
 
+// OME, tifffile, ImageJ and Aperio describe their file's pages there, which holds for no other
+// file.
+bool describes_layout(const Parser& parser, const Entry& description) {
+  std::vector<u8> start;
+  failure_of([&] { start = parser.values(description, 16); });
+  return std::ranges::any_of(std::array{"<?xml", "{\"shape\"", "shape=", "ImageJ=", "Aperio"},
+                             [&](const char* mark) { return as_text(start).starts_with(mark); });
+}
+
 class DirectoryWriter {
  public:
   explicit DirectoryWriter(std::vector<u8>& file) : file_(&file) {}
@@ -108,15 +117,13 @@ Field number_field(Tag tag, std::span<const u32> numbers) {
 std::vector<Field> exif_fields_of(const Parser& parser, const Directory& directory,
                                   const Limits& limits) {
   using enum Tag;
-  // A longer description is a program's data, such as OME's XML.
-  constexpr u64 kMaxDescriptionBytes = 4096;
   ExifReader reader(parser, limits);
   std::vector<Field> fields;
   for (const Tag tag :
        {image_description, make, model, orientation, x_resolution, y_resolution, resolution_unit,
         software, date_time, artist, copyright, exif_ifd, gps_ifd}) {
     const Entry* entry = directory.find(tag);
-    if (entry != nullptr && (tag != image_description || entry->count <= kMaxDescriptionBytes)) {
+    if (entry != nullptr && (tag != image_description || !describes_layout(parser, *entry))) {
       reader.add(*entry, 0, fields);
     }
   }
