@@ -204,6 +204,46 @@ TEST_F(CInterface, InfoReadsHeaders) {
   pixrush_infos_free(infos);
 }
 
+TEST_F(CInterface, ATiffIsWrittenDescribedAndDecodedByFrameAndLevel) {
+  const Samples samples(40, 30, 2, DType::int16);
+  const pixrush_image image = c_image_of(samples);
+  auto encoding = sized<pixrush_encode_options>();
+  encoding.compression = PIXRUSH_COMPRESSION_LZW;
+  pixrush_files* files = nullptr;
+  ASSERT_EQ(status_text(pixrush_encode(context_, &image, 1, PIXRUSH_FORMAT_TIFF, &encoding, &files,
+                                       &error_)),
+            "ok, ");
+  auto written = sized<pixrush_file>();
+  ASSERT_EQ(status_text(pixrush_files_entries(files, &written, 1, &error_)), "ok, ");
+  const File file(written.data, written.data + written.data_bytes);
+  pixrush_files_free(files);
+
+  const std::array sources = {source_of(file), source_of(file), source_of(file)};
+  pixrush_infos* infos = nullptr;
+  auto info = sized<pixrush_image_info>();
+  ASSERT_EQ(status_text(pixrush_info(context_, sources.data(), 1, &infos, &error_)), "ok, ");
+  ASSERT_EQ(status_text(pixrush_infos_entries(infos, &info, 1, &error_)), "ok, ");
+  ASSERT_EQ(std::tuple(info.kind, info.dtype, info.frames, info.level_count),
+            std::tuple(PIXRUSH_FILE_TIFF, PIXRUSH_DTYPE_INT16, 1, 1));
+  EXPECT_EQ(std::tuple(info.levels->width, info.levels->height), std::tuple(40, 30));
+  pixrush_infos_free(infos);
+
+  const std::array frames = {0, 1, 0};
+  const std::array levels = {0, 0, 2};
+  auto options = sized<pixrush_decode_options>();
+  options.mode = PIXRUSH_MODE_NATIVE;
+  options.engine = PIXRUSH_ENGINE_CUDA;
+  options.frames = frames.data();
+  options.levels = levels.data();
+  options.frame_count = options.level_count = sources.size();
+  ASSERT_EQ(decode(sources, &options), "ok, ");
+  const std::vector<pixrush_image> images = last_images();
+  EXPECT_EQ(std::tuple(images[0].status, images[0].dtype, images[0].channels),
+            std::tuple(PIXRUSH_OK, PIXRUSH_DTYPE_INT16, 2));
+  EXPECT_THAT(images[1].message, HasSubstr("there is no frame 1"));
+  EXPECT_THAT(images[2].message, HasSubstr("there is no level 2"));
+}
+
 TEST_F(CInterface, AContextHasTheRequestedLimitsAndThreads) {
   auto options = sized<pixrush_context_options>();
   options.device = "cpu";

@@ -99,6 +99,14 @@ def test_the_limits_apply_to_the_region(pyramid):
                 context.decode(source, crop=large)
 
 
+def test_a_thin_region_cannot_decode_any_number_of_pixels():
+    file = written(np.zeros((64, 2000, 1), "u1"), tile=(64, 16), compression="zlib")
+    context = px.Context(device="cpu", limits=px.Limits(pixels=5000))
+    assert context.decode(file, crop=(0, 0, 200, 1)).shape == (1, 200, 3)
+    with pytest.raises(px.Error, match=r"too_large.*touches 125 strips or tiles"):
+        context.decode(file, crop=(0, 0, 2000, 1))
+
+
 def test_a_patch_lies_beyond_four_gigabytes(device):
     """The file is sparse, and has one uncompressed strip of 10 gigapixels."""
     side = 100_000

@@ -27,6 +27,30 @@ std::optional<u64> max_pixels_per_byte(const Page& page) {
   }
 }
 
+// Bounds the memory for the list of chunks and for one chunk, and the pixels of them all.
+void check_geometry(const Page& page, const Crop& box, const Limits& limits) {
+  constexpr u64 kMaxChunks = 1 << 22;
+  const u64 across = (box.right - 1) / page.chunk_width - box.left / page.chunk_width + 1;
+  const u64 down = (box.bottom - 1) / page.chunk_height - box.top / page.chunk_height + 1;
+  if (across * down > kMaxChunks / page.planes) {
+    fail(ErrorKind::too_large, "the region has more than ", kMaxChunks, " strips or tiles");
+  }
+  // Uncompressed chunks are used where they lie, and any other is decoded whole.
+  if (page.scheme == Scheme::none) {
+    check_file_bytes(page.row_bytes(), {.file_bytes = std::numeric_limits<u32>::max()});
+    return;
+  }
+  const u64 max_pixels =
+      limits.pixels / divide_up(divide_up(page.row_bytes(), page.chunk_width) * page.planes, 8);
+  check_pixels(page.chunk_width, page.chunk_height, {.pixels = max_pixels});
+  // A square region touches at most four times its pixels, and a thin one may touch many more.
+  if (across * down / 4 > max_pixels / (u64{page.chunk_width} * page.chunk_height)) {
+    fail(ErrorKind::too_large, "the region touches ", across * down, " strips or tiles of ",
+         page.chunk_width, " x ", page.chunk_height,
+         " pixels, which is over four times the limit of ", max_pixels);
+  }
+}
+
 // Appends the chunks of one plane, and the ranges that the file's tables give for them.
 void list_chunks(const Page& page, const Crop& box, u32 plane, const Parser& parser,
                  std::vector<Chunk>& chunks, std::vector<codec::ByteRange>& ranges) {
@@ -135,9 +159,11 @@ void parse_embedded(const Page& page, const Limits& limits, Chunk& chunk) {
   const DecodeOptions options = options_for_embedded(page, chunk);
   image->select({.mode = options.mode});
   const ImageView own = pixel::native_view(image->stored());
+  // RowsPerStrip may exceed the height of an image that has one strip.
+  const bool may_be_taller = !page.is_tiled && page.chunks_down() == 1;
   if (own.width < chunk.shown.right || own.height < chunk.shown.bottom ||
       std::cmp_greater(own.width, page.chunk_width) ||
-      (page.is_tiled && std::cmp_greater(own.height, page.chunk_height)) ||
+      (!may_be_taller && std::cmp_greater(own.height, page.chunk_height)) ||
       (options.mode == Mode::native && std::cmp_not_equal(own.channels, page.chunk_samples)) ||
       own.dtype != page.format.dtype() || image->stored().bits > page.format.bits) {
     fail(ErrorKind::malformed, "the data holds ", own.width, " x ", own.height, " pixels of ",
@@ -154,14 +180,7 @@ void parse_embedded(const Page& page, const Limits& limits, Chunk& chunk) {
 
 Region read_region(const Page& page, const Crop& box, const Parser& parser, codec::FileReader& file,
                    const Limits& limits, bool partial) {
-  // Uncompressed chunks are used where they lie, and any other is decoded whole.
-  if (const u64 bytes_per_pixel = divide_up(page.row_bytes(), page.chunk_width);
-      page.scheme != Scheme::none) {
-    check_pixels(page.chunk_width, page.chunk_height,
-                 {.pixels = limits.pixels / divide_up(bytes_per_pixel, 8)});
-  } else {
-    check_file_bytes(page.row_bytes(), {.file_bytes = std::numeric_limits<u32>::max()});
-  }
+  check_geometry(page, box, limits);
   Region region;
   std::vector<codec::ByteRange> ranges;
   for (u32 plane = 0; plane < page.planes; ++plane) {
