@@ -124,6 +124,7 @@ bench: all
 	python3 bench/python/python_cases.py bench/results.json
 	python3 bench/python/load_cases.py bench/results.json
 	python3 bench/python/call_cases.py bench/results.json
+	python3 bench/python/codec_survey.py bench/results.json --build $(BUILD)
 	python3 bench/python/loader_memory.py bench/results.json
 	python3 bench/python/operator_cases.py bench/results.json
 	python3 bench/python/operator_survey.py bench/results.json

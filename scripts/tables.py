@@ -391,6 +391,24 @@ def operator_calls(results: Results) -> str:
     )
 
 
+def codec_survey(results: Results) -> str:
+    def times(milliseconds: list[float]) -> str:
+        return " / ".join(f"{each:,.0f}" if each >= 100 else f"{each:.3g}" for each in milliseconds)
+
+    return table(
+        [
+            f"Milliseconds for 1 / 8 / 1,024 files, {results.document['plain_calls_gpu']}",
+            "Python",
+            "C",
+            "Command",
+        ],
+        (
+            [f"`{row['case']}`", *(times(row[name]) for name in ("python", "c", "command"))]
+            for row in results.document["codec_survey"]
+        ),
+    )
+
+
 def operator_survey(results: Results) -> str:
     rows = results.document["operator_survey"]
 
@@ -580,6 +598,7 @@ TABLES: dict[str, Callable[[Results], str]] = {
         plain_headline,
         headline,
         plain_calls,
+        codec_survey,
         rates,
         latency,
         crafted,
