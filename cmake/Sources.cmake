@@ -17,12 +17,16 @@ function(unit_of result source)
   set(${result} ${unit} PARENT_SCOPE)
 endfunction()
 
-# Makes a unity build of a target's C++ sources, with a unit for each folder.
+# Makes a unity build of a target's C++ sources, with a unit for each folder. With COARSE, the
+# subfolders of each of the library's layers share a unit. Those compile sooner from scratch.
 function(compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     unit_of(unit ${source})
+    if(ARGN STREQUAL COARSE)
+      string(REGEX REPLACE "^(src_(formats|ops|gpu|pipeline)).*" "\\1" unit ${unit})
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
   endforeach()
 endfunction()

@@ -33,7 +33,11 @@ add_library(pixrush_host OBJECT ${host_sources})
 target_link_libraries(pixrush_host PRIVATE pixrush_internal)
 # Without this flag, GCC vectorises no loop that clamps floats. The flag changes no result.
 target_compile_options(pixrush_host PRIVATE -fno-trapping-math)
-compile_by_folder(pixrush_host)
+if(SKBUILD)
+  compile_by_folder(pixrush_host COARSE)
+else()
+  compile_by_folder(pixrush_host)
+endif()
 precompile_standard_headers(pixrush_host)
 
 # A build without nvcc links these stubs in place of the driver and the kernels. They are generated

@@ -13,7 +13,7 @@ add_library(pixrush_emulated STATIC ${emulated_kernels} ${PIXRUSH_HOST_SOURCES} 
 set_source_files_properties(${emulated_kernels} PROPERTIES COMPILE_OPTIONS
                             "-O2;-fno-strict-aliasing;-Wno-unknown-pragmas")
 # The kernels have flags of their own, so the unity build leaves them apart.
-compile_by_folder(pixrush_emulated)
+compile_by_folder(pixrush_emulated COARSE)
 precompile_standard_headers(pixrush_emulated)
 set_source_files_properties(${emulated_kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(emulator/driver.cpp ${PROJECT_SOURCE_DIR}/src/formats/codecs.cpp
@@ -103,7 +103,7 @@ add_executable(thread_tests
                runtime/beside_model_test.cpp
                runtime/concurrency_test.cpp
                runtime/stream_test.cpp)
-compile_by_folder(thread_tests)
+compile_by_folder(thread_tests COARSE)
 precompile_standard_headers(thread_tests)
 target_compile_options(thread_tests PRIVATE -fsanitize=thread -O1 -g1)
 target_link_options(thread_tests PRIVATE -fsanitize=thread)

@@ -107,10 +107,12 @@ void bind_package(nb::module_& module) {
   module.def(
       "set_converters", [](nb::kwargs by_name) { Package::converters = by_name.release(); },
       nb::sig("def set_converters(**converters: collections.abc.Callable[..., object]) -> None"));
-  module.def("set_result_classes", [](nb::type_object info, nb::type_object file) {
-    Package::info = info.release();
-    Package::file = file.release();
-  });
+  module.def("set_result_classes",
+             [](nb::type_object info, nb::type_object level, nb::type_object file) {
+               Package::level = level.release();
+               Package::info = info.release();
+               Package::file = file.release();
+             });
   module.def("set_operand_classes", [](nb::type_object image, nb::type_object batch,
                                        nb::type_object tensor, nb::type_object workspace) {
     Package::image = image.release();

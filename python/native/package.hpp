@@ -14,6 +14,7 @@ struct Package {
   static inline nb::handle tensor;
   static inline nb::handle workspace;
   static inline nb::handle info;
+  static inline nb::handle level;
   static inline nb::handle file;
 };
 

@@ -60,7 +60,8 @@ class InfoMaker {
   [[nodiscard]] nb::tuple sizes_of(const std::vector<PyramidLevel>& levels) const {
     nb::list all;
     for (const auto& [width, height, tile_width, tile_height] : levels) {
-      all.append(make_tuple_(level_type_, nb::make_tuple(width, height, tile_width, tile_height)));
+      all.append(
+          make_tuple_(Package::level, nb::make_tuple(width, height, tile_width, tile_height)));
     }
     return nb::tuple(all);
   }
@@ -68,7 +69,6 @@ class InfoMaker {
   nb::handle type_ = Package::info;
   nb::object make_ = type_.attr("__new__");
   nb::tuple fields_{nb::object(type_.attr("__match_args__"))};
-  nb::object level_type_ = nb::module_::import_("pixrush._results").attr("Level");
   nb::object make_tuple_ = nb::handle(reinterpret_cast<PyObject*>(&PyTuple_Type)).attr("__new__");
   // Files of the same format as the last one share these objects with it.
   const ImageInfo* last_ = nullptr;

@@ -123,4 +123,4 @@ class EncodedBatch(ResultList[EncodedFile]):
     __module__ = "pixrush"
 
 
-_core.set_result_classes(ImageInfo, EncodedFile)
+_core.set_result_classes(ImageInfo, Level, EncodedFile)

@@ -206,7 +206,8 @@ TEST_F(CInterface, InfoReadsHeaders) {
 
 TEST_F(CInterface, ATiffIsWrittenDescribedAndDecodedByFrameAndLevel) {
   const Samples samples(40, 30, 2, DType::int16);
-  const pixrush_image image = c_image_of(samples);
+  pixrush_image image = c_image_of(samples);
+  image.dtype = PIXRUSH_DTYPE_INT16;
   auto encoding = sized<pixrush_encode_options>();
   encoding.compression = PIXRUSH_COMPRESSION_LZW;
   pixrush_files* files = nullptr;

@@ -20,7 +20,7 @@ DECODE = """
 """
 
 # The test build has already compiled and run the same sources with optimisation. These tests check
-# only the packaging, so the host code is not optimised.
+# only the packaging, so the code is not optimised.
 FAST_BUILD_FLAGS = "-DCMAKE_CXX_FLAGS_RELEASE=-O0"
 
 
@@ -43,7 +43,7 @@ def wheels(tmp_path_factory):
     settings = [f"BUILD={BUILD}", f"DIST={dist}", f"ARCHITECTURES={architectures}"]
     environment = {
         **os.environ,
-        "CMAKE_ARGS": FAST_BUILD_FLAGS,
+        "CMAKE_ARGS": f"{FAST_BUILD_FLAGS} -DCMAKE_CUDA_FLAGS=--Ofast-compile=max",
         "WHEEL_BUILD": str(BUILD / "quick-wheel"),
     }
     printed = Command("make")("-C", ROOT, "wheel", *settings, env=environment).out

@@ -197,7 +197,7 @@ def test_a_source_of_the_wrong_type_is_named(source, words):
         ({"mode": "RGB"}, ValueError, "'RGB' is none of rgb, bgr, gray, rgba, native"),
         ({"mode": None}, TypeError, "mode must be a str"),
         ({"mode": "\udcff"}, ValueError, "mode"),
-        ({"dtype": np.float32}, ValueError, "'float32' is none of uint8, uint16"),
+        ({"dtype": np.float32}, ValueError, "mode rgb gives uint8 or uint16, and not float32"),
         ({"engine": "gpu"}, ValueError, "none of auto, cpu, cuda"),
         ({"on_error": "skip"}, ValueError, "none of raise, keep"),
         ({"device": "gpu"}, ValueError, "none of cpu, cuda"),
@@ -284,6 +284,9 @@ def test_info_reads_headers(save):
         exif=exif.tobytes().removeprefix(b"Exif\0\0"),
         icc=b"12345",
         xmp=b"",
+        dtype="uint8",
+        frames=1,
+        levels=(px.Level(21, 37, 0, 0),),
     )
     infos = px.info([b"", "a.jpg"], on_error="keep")
     assert (infos[0], infos[1].width, infos.errors[0].kind) == (None, 21, "not_an_image")

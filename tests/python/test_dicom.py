@@ -1,6 +1,7 @@
 """pixrush.dicom, against recorded results of pydicom's other plugins and against known samples."""
 
 import csv
+import functools
 import hashlib
 import io
 from pathlib import Path
@@ -13,16 +14,23 @@ from arrays import noise
 from dicom_files import write
 from numpy.testing import assert_array_equal
 from pydicom import pixels, uid
+from references import encoded_with, jpegls_of
 
 import pixrush as px
 from pixrush import dicom
 
+
+def of_precision(encode, frame, bits):
+    options = {} if bits == 8 * frame.itemsize else {"bitspersample": bits}
+    return encoded_with(encode, frame, **options)
+
+
 # Each codes the unsigned samples of a frame, with a precision.
 ENCODERS = {
     uid.JPEGLosslessSV1: lambda frame, bits: px.encode(frame, "jpeg", lossless=True, bits=bits),
-    uid.JPEGLSLossless: lambda frame, bits: imagecodecs.jpegls_encode(frame, bitspersample=bits),
+    uid.JPEGLSLossless: functools.partial(of_precision, imagecodecs.jpegls_encode),
     uid.JPEG2000Lossless: lambda frame, bits: imagecodecs.jpeg2k_encode(frame, bitspersample=bits),
-    uid.HTJ2KLossless: lambda frame, bits: imagecodecs.htj2k_encode(frame, bitspersample=bits),
+    uid.HTJ2KLossless: functools.partial(of_precision, imagecodecs.htj2k_encode),
 }
 
 
@@ -86,7 +94,7 @@ def test_depths_and_signs(device, syntax, dtype, bits, precision):
 
 def test_planar_configuration_does_not_apply_to_coded_frames():
     samples = noise(2, 9, 14, 3)
-    frames = [imagecodecs.jpegls_encode(f.transpose(2, 0, 1).copy(), planar=True) for f in samples]
+    frames = [jpegls_of(frame) for frame in samples]
     path = write("a.dcm", samples, uid.JPEGLSLossless, frames, PlanarConfiguration=1)
     assert_array_equal(pixels.pixel_array(path), samples)
     assert_array_equal(dicom.read_series(path).numpy(), samples)
@@ -100,7 +108,7 @@ def test_slices_of_mixed_syntaxes_are_sorted_by_position(device):
             f"in/{i * 5 % 6}.dcm",
             values[i],
             syntax,
-            coded(values[i], syntax, 12) if syntax in ENCODERS else None,
+            coded(values[i], syntax, 16) if syntax in ENCODERS else None,
             12,
             ImageOrientationPatient=[0, 1, 0, 0, 0, -1],  # The normal points to negative x.
             ImagePositionPatient=[4 - 2.5 * i, 0, -i],

@@ -201,7 +201,7 @@ def test_a_submitted_call_keeps_its_inputs_alive(device):
 @pytest.mark.parametrize(
     ("options", "kind", "words"),
     [
-        ({"format": "webp"}, ValueError, "none of jpeg, png"),
+        ({"format": "avif"}, ValueError, "none of jpeg, png"),
         ({"format": None}, TypeError, "format must be a str"),
         ({"format": "png", "optimize": True}, ValueError, "optimize is for JPEG"),
         ({"effort": "small"}, ValueError, "effort is for PNG"),

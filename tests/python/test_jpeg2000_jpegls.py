@@ -12,6 +12,7 @@ from arrays import noise
 from numpy.testing import assert_array_equal
 from photos import SRGB, tiff
 from PIL import Image
+from references import encoded_with, jpegls_of
 from segments import with_segments
 
 import pixrush as px
@@ -19,7 +20,7 @@ import pixrush as px
 ENCODERS = {
     "jpeg2000": imagecodecs.jpeg2k_encode,
     "htj2k": imagecodecs.htj2k_encode,
-    "jpegls": imagecodecs.jpegls_encode,
+    "jpegls": jpegls_of,
 }
 # OpenJPEG has no decoder for this feature.
 REFUSED = {"htj2k/iso/ds0_hm_15_b8.j2k": "mixes HT code-blocks"}
@@ -43,6 +44,12 @@ def by_pillow(samples, **options):
     file = io.BytesIO()
     Image.fromarray(samples).save(file, "jpeg2000", **options)
     return file.getvalue()
+
+
+def bare_jpegls(samples):
+    """Returns a file without a SPIFF header."""
+    data = jpegls_of(samples)
+    return data[data.rindex(b"\xff\xd8", 0, data.index(b"\xff\xf7")) :]
 
 
 def box(name, content):
@@ -142,7 +149,7 @@ def test_crops_of_tiled_htj2k():
 def test_subsampled_chroma_becomes_rgb(subsampling):
     options = {"colorspace": "sycc", "subsampling": subsampling, "mct": False}
     samples = noise(36, 48, 3)
-    file = imagecodecs.jpeg2k_encode(samples, **options)
+    file = encoded_with(imagecodecs.jpeg2k_encode, samples, **options)
     codestream = file[file.index(b"jp2c") + 4 :]
     rgb, stored = native(file), native(file, colorspace="rgb")
     assert_array_equal(native(codestream), rgb)
@@ -182,7 +189,7 @@ def test_palette_and_channel_definitions():
 
 def jpegls_of_planes(planes):
     """Joins the scans of grey files, since imagecodecs writes at most four components."""
-    files = [imagecodecs.jpegls_encode(plane, spiff=False) for plane in planes]
+    files = [bare_jpegls(plane) for plane in planes]
     count, height, width = planes.shape
     frame = struct.pack(">HBHHB", 8 + 3 * count, 8, height, width, count)
     frame += b"".join(bytes([i, 0x11, 0]) for i in range(count))
@@ -215,18 +222,28 @@ def test_a_dark_crop_of_a_bright_deep_file_is_no_error():
     assert not px.decode(data, crop=(0, 0, 8, 8), device="cpu").numpy().any()
 
 
-def test_jpegls_variants_and_metadata():
+@pytest.mark.parametrize("options", [{"transformation": "hp1"}, {"level": 2}])
+def test_jpegls_variants(options):
+    data = encoded_with(imagecodecs.jpegls_encode, noise(20, 30, 3), **options)
+    assert_array_equal(native(data), imagecodecs.jpegls_decode(data))
+
+
+def test_a_spiff_header_that_calls_grey_samples_rgb():
+    samples = noise(2, 2, 1)
+    header = b"SPIFF\0\2\0\0\1" + struct.pack(">IIBBBBII", 2, 2, 10, 8, 6, 0, 1, 1)
+    data = with_segments(bare_jpegls(samples), (0xE8, header), (0xE8, b"\0\0\0\1\xff\xd8"))
+    assert_array_equal(px.decode(data, mode="gray", device="cpu").numpy(), samples)
+
+
+def test_jpegls_metadata():
     samples = noise(20, 30, 3)
-    for options in [{"spiff": True}, {"transformation": "hp1"}, {"level": 2}]:
-        data = imagecodecs.jpegls_encode(samples, **options)
-        assert_array_equal(native(data), imagecodecs.jpegls_decode(data))
     segments = [
         (0xE1, b"Exif\0\0" + TURNED),
         (0xE1, b"http://ns.adobe.com/xap/1.0/\0" + XMP),
         (0xE2, b"ICC_PROFILE\0\2\2" + SRGB[99:]),
         (0xE2, b"ICC_PROFILE\0\1\2" + SRGB[:99]),
     ]
-    data = with_segments(imagecodecs.jpegls_encode(samples, spiff=False), *segments)
+    data = with_segments(bare_jpegls(samples), *segments)
     info = px.info(data)
     assert (info.kind, info.exif, info.icc, info.xmp) == ("jpegls", TURNED, SRGB, XMP)
     assert_array_equal(native(data), np.rot90(samples, -1))
@@ -300,7 +317,7 @@ def test_huge_sizes_in_tiny_files_are_refused():
     assert kind_of_failure(sized(100_000, 100_000)) == "too_large"
     assert kind_of_failure(sized(20_000, 20_000)) == "truncated"
     assert kind_of_failure(sized(20_000, 100)) == "truncated"
-    jpegls = imagecodecs.jpegls_encode(noise(8, 8), spiff=False)
+    jpegls = bare_jpegls(noise(8, 8))
     at = jpegls.index(b"\xff\xf7") + 5
     assert kind_of_failure(jpegls[:at] + b"\x50\0\x50\0" + jpegls[at + 4 :]) == "truncated"
 

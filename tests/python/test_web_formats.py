@@ -94,7 +94,8 @@ def test_every_frame_of_the_conformance_files_is_pillows(corpus, folder):
 @pytest.mark.large
 def test_avif_conformance_files_are_close_to_libavifs_current_release(corpus):
     for path, row in rows_of(corpus, "avif", {"close"}):
-        theirs = imagecodecs.avif_decode(path.read_bytes(), index=0)
+        theirs = imagecodecs.avif_decode(path.read_bytes())
+        theirs = theirs[0] if theirs.ndim == 4 else theirs
         ours = decode(path, mode="native", orient=False)
         assert (ours.dtype, px.info(path).bits) == (row["dtype"], int(row["bits"]))
         assert distance(ours, theirs) <= AVIF_BOUND, path

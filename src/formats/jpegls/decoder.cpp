@@ -55,11 +55,8 @@ class JpegLsImage final : public codec::SampledImage {
   JpegLsImage(Bytes file, const Limits& limits)
       : SampledImage(kCodec.kinds.front()), headers_(read_headers(file, limits)) {
     call_charls([&] {
-      const charls::jpegls_decoder decoder(file.data(), file.size());
-      frame_ = decoder.frame_info();
-      if (decoder.spiff_header_has_value()) {
-        color_space_ = decoder.spiff_header().color_space;
-      }
+      const Bytes stream = file.subspan(headers_.first_byte);
+      frame_ = charls::jpegls_decoder(stream.data(), stream.size()).frame_info();
     });
     set_samples(frame_.width, frame_.height, format_of(frame_),
                 find_orientation(headers_.exif, headers_.xmp));
@@ -76,10 +73,11 @@ class JpegLsImage final : public codec::SampledImage {
 
   void prepare(const DecodeOptions& options) override {
     using enum charls::spiff_color_space;
-    if (form() == pixel::Form::picture && frame_.component_count >= 3 && color_space_ != none &&
-        color_space_ != rgb) {
-      fail(ErrorKind::unsupported, "the SPIFF header has the colour space ",
-           static_cast<int>(color_space_), ", which is not RGB; mode native gives the samples");
+    const int space = headers_.spiff_color_space.value_or(static_cast<int>(none));
+    if (form() == pixel::Form::picture && frame_.component_count >= 3 &&
+        space != static_cast<int>(none) && space != static_cast<int>(rgb)) {
+      fail(ErrorKind::unsupported, "the SPIFF header has the colour space ", space,
+           ", which is not RGB; mode native gives the samples");
     }
     SampledImage::prepare(options);
   }
@@ -94,6 +92,7 @@ class JpegLsImage final : public codec::SampledImage {
                              const Limits& /*limits*/, CancelToken& /*cancel*/) const override {
     // CharLS reads the bytes that were checked, even if the source changes. Version 2.4.1 takes
     // seconds to notice that coded data has ended, unless a marker follows it.
+    source = source.subspan(headers_.first_byte);
     std::vector<u8> file(source.size() + 2, 0xFF);
     file.back() = marker::kEoi;
     const bool is_whole = check_scans(snapshot(source, file));
@@ -130,7 +129,6 @@ class JpegLsImage final : public codec::SampledImage {
 
   Headers headers_;
   charls::frame_info frame_{};
-  charls::spiff_color_space color_space_ = charls::spiff_color_space::none;
 };
 
 }  // namespace

@@ -7,6 +7,17 @@
 namespace pixrush::jpegls {
 namespace {
 
+void read_spiff_segment(Bytes file, Bytes payload, Headers& headers) {
+  constexpr std::string_view kLabel{"SPIFF\0", 6};
+  constexpr std::string_view kLastEntry{"\0\0\0\1\xFF\xD8", 6};
+  constexpr size_t kColorSpaceByte = 18;
+  if (as_text(payload).starts_with(kLabel) && payload.size() > kColorSpaceByte) {
+    headers.spiff_color_space = payload[kColorSpaceByte];
+  } else if (as_text(payload) == kLastEntry) {
+    headers.first_byte = payload.last(kStartMarker.size()).data() - file.data();
+  }
+}
+
 void read_application_segment(const Segment& segment, Headers& headers) {
   constexpr std::string_view kXmpLabel{"http://ns.adobe.com/xap/1.0/\0", 29};
   constexpr std::string_view kIccLabel{"ICC_PROFILE\0", 12};
@@ -76,6 +87,9 @@ Headers read_headers(Bytes file, const Limits& limits) {
       metadata_bytes += segment->payload.size();
       check_metadata_bytes(metadata_bytes, limits);
       read_application_segment(*segment, headers);
+    }
+    if (segment->code == marker::kApp0 + 8) {
+      read_spiff_segment(file, segment->payload, headers);
     }
     check_features(*segment);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "core/bytes.hpp"
@@ -15,6 +16,10 @@ struct Headers {
   std::string_view xmp{};
   std::map<int, Bytes> icc_chunks{};  // By sequence number.
   size_t icc_chunk_count = 0;
+  // CharLS gets the file from after any SPIFF header. It would refuse one whose colour space does
+  // not fit the components, and imagecodecs has long written those.
+  size_t first_byte = 0;
+  std::optional<int> spiff_color_space{};
 
   // Returns nothing if a chunk is missing.
   [[nodiscard]] std::vector<u8> icc() const;

@@ -58,8 +58,8 @@ void Handle::open(const char* mode) {
   };
   const auto seek = [](thandle_t client, toff_t offset, int whence) -> toff_t {
     auto& self = *static_cast<Handle*>(client);
-    const u64 origin = whence == SEEK_END ? kSize(client) : whence == SEEK_CUR ? self.position_ : 0;
-    return self.position_ = origin + offset;
+    const u64 origin = whence == SEEK_CUR ? self.position_ : 0;
+    return self.position_ = (whence == SEEK_END ? kSize(client) : origin) + offset;
   };
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
       TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);

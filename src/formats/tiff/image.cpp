@@ -114,8 +114,8 @@ ImageInfo TiffImage::describe(const Limits& limits) const {
 }
 
 void TiffImage::prepare(const DecodeOptions& options) {
-  if (page_->refusal) {
-    throw Error(*page_->refusal);
+  if (const std::optional<Error>& refusal = page_->refusal) {
+    throw Error(*refusal);
   }
   if (page_->embedded.codec == nullptr) {
     check_libtiff_reads(page_->scheme);

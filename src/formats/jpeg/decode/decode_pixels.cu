@@ -52,6 +52,10 @@ __device__ __forceinline__ PixelRow convert_row(uint2 luma, const int* first, co
   return row;
 }
 
+__device__ __forceinline__ int first_chroma_plane(Chroma chroma, bool bgr) {
+  return bgr && chroma != Chroma::green_and_blue ? 1 : 2;
+}
+
 // Packs a block's row of pixels into its place in a staged row.
 __device__ __forceinline__ void stage(const PixelRow& converted, int channels, u32 column,
                                       u8* row) {
@@ -135,10 +139,10 @@ __device__ __forceinline__ void write_pixels(const Job& job, const Frame& frame,
 
   const bool bgr = frame.upright.target.mode == Mode::bgr;
   const Plane& shape = frame.planes.of[1];  // Both chroma planes have this shape.
-  constexpr bool kIsRgb = kChroma == Chroma::green_and_blue;
-  using Reader = Upsampler<kIsRgb ? Chroma::full : kChroma>;
-  Reader first(job[frame.planes.of[bgr && !kIsRgb ? 1 : 2].samples], shape, x, y);
-  Reader third(job[frame.planes.of[bgr && !kIsRgb ? 2 : 1].samples], shape, x, y);
+  using Reader = Upsampler<kChroma == Chroma::green_and_blue ? Chroma::full : kChroma>;
+  const int first_plane = first_chroma_plane(kChroma, bgr);
+  Reader first(job[frame.planes.of[first_plane].samples], shape, x, y);
+  Reader third(job[frame.planes.of[3 - first_plane].samples], shape, x, y);
 
   // Unrolled, the kernel outgrows the instruction cache, and is a tenth slower.
 #pragma unroll 1

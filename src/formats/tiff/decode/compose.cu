@@ -16,6 +16,7 @@ __global__ void __launch_bounds__(pixel::kStripThreads) compose_strips(Job job) 
   const pixel::Target& target = frame.composed.target;
   const pixel::SampleFormat& format = frame.format;
   const u32 largest = (1U << format.bits) - 1;
+  const u32 flipped = frame.inverts_inks ? largest : 0;
   const int channels = pixel::channels_of(format.mode);
   pixel::compose_strip(
       target, frame.composed.memory(job.workspace), task.index, [&](pixel::Point at) {
@@ -29,8 +30,7 @@ __global__ void __launch_bounds__(pixel::kStripThreads) compose_strips(Job job) 
 #pragma unroll
         for (int c = 0; c < 4; ++c) {
           if (c < channels) {
-            pixel.channel[c] = frame.has_palette ? color >> 8 * c & 0xFF
-                                                 : sample(c) ^ (frame.inverts_inks ? largest : 0);
+            pixel.channel[c] = frame.has_palette ? color >> 8 * c & 0xFF : sample(c) ^ flipped;
           }
         }
         pixel = pixel::picture_of(pixel, format, largest);

@@ -60,7 +60,7 @@ __device__ __forceinline__ void store_sample(const Frame& frame, u8* out, u32 in
   if (frame.widening == Widening::half) {
     *reinterpret_cast<float*>(at) = to_float(Half{static_cast<u16>(sample)});
   } else if (frame.widening == Widening::signed_byte) {
-    *reinterpret_cast<i16*>(at) = static_cast<signed char>(sample);
+    *reinterpret_cast<i16*>(at) = static_cast<i16>((sample ^ 0x80) - 0x80);
   } else if (bytes == 1) {
     *at = static_cast<u8>(sample);
   } else if (bytes == 2) {

@@ -38,9 +38,8 @@ std::optional<Error> check_chunk(const Page& page, const Chunk& chunk) {
                             : std::optional(refusal_of("missing tiles whose value is not 0"));
   }
   // One warp walks all runs of PackBits, and positions of bits must fit in 32 bits.
-  const size_t max_bytes = page.scheme == Scheme::packbits ? 16 * kMiB
-                           : page.scheme == Scheme::none   ? flate::kMaxInflatedBytes
-                                                           : 255 * kMiB;
+  const size_t max_coded_bytes = page.scheme == Scheme::packbits ? 16 * kMiB : 255 * kMiB;
+  const size_t max_bytes = page.scheme == Scheme::none ? flate::kMaxInflatedBytes : max_coded_bytes;
   if (chunk.data.size() > max_bytes || chunk.rows * page.row_bytes() > flate::kMaxInflatedBytes) {
     return Error(ErrorKind::too_large,
                  concat("the cuda engine takes such strips or tiles of up to ", max_bytes,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
+#include <tuple>
 
 #include "formats/jpeg/codec.hpp"
 #include "formats/jpeg2000/codec.hpp"
@@ -63,14 +64,15 @@ class PageParser {
     format.mode = Mode::gray;
     format.extra_channels = static_cast<int>(samples_) - 1;
     const u64 code = same_for_all(Tag::sample_format, 1, "types");
-    format.number = code == 2 ? signed_integer : code == 3 ? floating : unsigned_integer;
+    format.number =
+        code == 2 || code == 3 ? static_cast<pixel::Number>(code - 1) : unsigned_integer;
     const int bits = format.bits;
     read_colors();
     if (page_->needs_rgba_interface) {
       format = {};
       return;
     }
-    same_for_all(Tag::bits_per_sample, 1, "depths");
+    std::ignore = same_for_all(Tag::bits_per_sample, 1, "depths");
     if (code > 4) {
       fail(ErrorKind::unsupported, "the samples are complex numbers");
     }
@@ -159,7 +161,7 @@ class PageParser {
     return value;
   }
 
-  u64 same_for_all(Tag tag, u64 if_absent, std::string_view what) const {
+  [[nodiscard]] u64 same_for_all(Tag tag, u64 if_absent, std::string_view what) const {
     const Entry* entry = find(tag);
     if (entry == nullptr) {
       return if_absent;
@@ -197,7 +199,8 @@ class PageParser {
   void read_colors() {
     using enum Photometric;
     pixel::SampleFormat& format = page_->format;
-    const Photometric usual = page_->is_fax() ? white_is_zero : samples_ >= 3 ? rgb : black_is_zero;
+    const Photometric gray = page_->is_fax() ? white_is_zero : black_is_zero;
+    const Photometric usual = samples_ >= 3 ? rgb : gray;
     photometric_ = static_cast<Photometric>(number(Tag::photometric, static_cast<u64>(usual)));
     const bool is_decoded_to_rgb = page_->embedded.codec != nullptr && page_->chunk_samples == 3;
     page_->needs_rgba_interface = page_->scheme == Scheme::old_jpeg || photometric_ == cielab ||
