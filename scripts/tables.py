@@ -134,6 +134,8 @@ def plain_headline(results: Results) -> str:
         "decode/imagenet/1": (imagenet, "`decode`, one a call"),
         "decode/imagenet/threads": (imagenet, "`decode`, one a call on 16 threads"),
         "decode/hd/128": ("Decoding 1080p photographs", "`decode`, 128 a call"),
+        "decode/tiff-lzw/32": ("Decoding 1080p TIFF with LZW", "`decode`, 32 a call"),
+        "decode/slide": ("Patches of a whole slide", "`decode`, 1,024 a call"),
         "encode/hd/1": ("Encoding 1080p photographs", "`encode`, one a call"),
         "loader/imagenet": ("Random crops of ImageNet files", "`Loader` on paths, 256 a batch"),
         "loader/imagenet/rand-augment": ("Those with RandAugment", "The same"),

@@ -1,6 +1,7 @@
 #include "pixel/fill_from_samples.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "core/fail.hpp"
@@ -95,10 +96,27 @@ void make_picture(const Sample* in, const SampleFormat& format, const ImageView&
   }
 }
 
+// A label mask of 32 bits uses only the low ones, and its top 16 would show nothing.
+template <class Sample>
+void check_uses_top_bits(std::span<const Sample> samples, const SampleFormat& format) {
+  u64 used = 0;
+  for (const Sample sample : samples) {
+    used |= std::abs(i64{sample});
+  }
+  if (used != 0 && used >> (format.bits - 3) == 0) {
+    fail(ErrorKind::invalid_argument, "the samples use only the low ", std::bit_width(used),
+         " of the file's ", format.bits,
+         " bits, so a picture would show nothing; only mode native keeps them");
+  }
+}
+
 void make_picture(const SampleBuffer& samples, const SampleFormat& format,
                   const ImageView& picture) {
   with_stored_type(format.dtype(), [&]<class Sample>(Sample /*type*/) {
     const Sample* first = samples.all<Sample>().data();
+    if constexpr (std::is_integral_v<Sample> && sizeof(Sample) > 2) {
+      check_uses_top_bits<Sample>(samples.all<Sample>(), format);
+    }
     if constexpr (sizeof(Sample) <= 2) {
       if (picture.dtype == DType::uint8) {
         return make_picture<Sample, u8>(first, format, picture);

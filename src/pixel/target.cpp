@@ -74,7 +74,8 @@ Target plan_target(const StoredImage& stored, const DecodeOptions& options,
 
   if (options.mode == Mode::index && (stored.mode != Mode::gray || stored.dtype)) {
     fail(ErrorKind::unsupported, "mode index needs a palette or grey samples, and the image is ",
-         stored.dtype ? to_string(*stored.dtype) : to_string(stored.mode));
+         to_string(stored.mode),
+         stored.dtype ? " with signed or wide samples, which only mode native gives" : "");
   }
   const bool native = options.mode == Mode::native || options.mode == Mode::index;
   const DType dtype = dtype_for(stored, options, native);

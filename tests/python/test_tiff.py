@@ -362,6 +362,28 @@ def test_samples_that_are_no_picture_are_not_shown_as_one(device):
         px.encode(bands, "tiff")
 
 
+def test_a_mask_of_32_bits_is_not_shown_as_black():
+    for dtype in ("u4", "i4"):
+        file = written(np.full((3, 3, 1), 199_000, dtype))
+        with pytest.raises(px.Error, match="low 18 of the file's 32 bits"):
+            px.decode(file, dtype="uint16")
+    assert (
+        px.decode(written(np.full((1, 1, 1), 0xABCDEF12, "u4")), mode="gray").numpy().item() == 0xAB
+    )
+
+
+def test_lab_has_pillows_colours():
+    picture = Image.fromarray(textured(np.random.default_rng(8), 9, 9, 3, "u1")).convert("LAB")
+    picture.save("a.tif")
+    assert np.abs(px.decode("a.tif").numpy().astype(int) - picture.convert("RGB")).max() <= 1
+    assert px.info("a.tif").icc == b""
+
+
+def test_missing_pages_give_a_warning(engine):
+    assert "later page" in px.decode(one_strip(1, 1, b"a", link=5000), engine=engine).warning
+    assert not px.decode(one_strip(1, 1, b"a"), engine=engine).warning
+
+
 def test_a_description_of_the_pages_is_no_exif():
     for description, is_kept in (
         ('{"shape": [4, 4]}', False),

@@ -86,6 +86,7 @@ void TiffImage::choose(const codec::Selection& selection) {
   // Writers do not repeat the orientation in each level.
   const int orientation =
       selection.level == 0 ? page_->orientation : document_->page(parser_, frame_, 0)->orientation;
+  lacks_pages_ = document_->lacks_pages();
   expands_palette_ = !page_->palette.empty() && selection.mode != Mode::index;
   set_samples(page_->width, page_->height, expands_palette_ ? pixel::SampleFormat{} : page_->format,
               orientation);
@@ -102,7 +103,9 @@ ImageInfo TiffImage::describe(const Limits& limits) const {
                               : level.size);
   }
   const std::shared_ptr<const Page> base = document_->page(parser_, frame_, 0);
-  info.icc = blob_of(parser_, base->directory, Tag::icc_profile, limits);
+  if (!base->is_lab) {  // The profile would describe samples that no decode gives.
+    info.icc = blob_of(parser_, base->directory, Tag::icc_profile, limits);
+  }
   const std::vector<u8> xmp = blob_of(parser_, base->directory, Tag::xmp, limits);
   info.xmp.assign(xmp.begin(), std::ranges::find(xmp, 0));
   if (std::vector<Field> fields = exif_fields_of(parser_, base->directory, limits);

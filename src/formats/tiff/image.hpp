@@ -20,6 +20,9 @@ class TiffImage final : public codec::SampledImage {
   [[nodiscard]] std::optional<Error> unsupported_reason(Engine engine,
                                                         const pixel::Target& target) const override;
 
+  [[nodiscard]] std::string_view warning() const {
+    return lacks_pages_ ? "the directory of a later page is missing or damaged" : "";
+  }
   [[nodiscard]] const Page& page() const { return *page_; }
   // The chunks are known once narrow() has run.
   [[nodiscard]] std::span<const Chunk> chunks() const { return region_.chunks; }
@@ -40,6 +43,7 @@ class TiffImage final : public codec::SampledImage {
   int frame_ = 0;
   std::shared_ptr<const Page> page_;
   bool expands_palette_ = false;
+  bool lacks_pages_ = false;
   bool is_partial_ = false;
   Region region_;
   Bytes whole_file_;  // Only libtiff's RGBA interface needs this.

@@ -1,6 +1,8 @@
 // The CPU engine decompresses each chunk, and unpacks the samples that the region shows.
 #include "formats/tiff/decode/cpu.hpp"
 
+#include <lcms2.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -166,6 +168,28 @@ void invert_inks(const ImageView& samples, int bits) {
   });
 }
 
+// libtiff's own conversion leaves the white of D50 yellow. This one is Pillow's.
+void lab_to_srgb(const ImageView& pixels) {
+  using Profile = std::unique_ptr<void, decltype(&cmsCloseProfile)>;
+  const Profile lab(cmsCreateLab2Profile(nullptr), cmsCloseProfile);
+  const Profile srgb(cmsCreate_sRGBProfile(), cmsCloseProfile);
+  const std::unique_ptr<void, decltype(&cmsDeleteTransform)> transform(
+      lab && srgb
+          ? cmsCreateTransform(lab.get(), TYPE_Lab_8, srgb.get(), TYPE_RGB_8, INTENT_PERCEPTUAL, 0)
+          : nullptr,
+      cmsDeleteTransform);
+  if (!transform) {
+    throw std::bad_alloc();
+  }
+  for (int y = 0; y < pixels.height; ++y) {
+    u8* row = static_cast<u8*>(pixels.data) + y * pixels.pitch_bytes;
+    for (size_t at = 0; at < pixels.row_bytes(); ++at) {
+      row[at] ^= at % 3 == 0 ? 0 : 0x80;  // In TIFF, a and b are signed.
+    }
+    cmsDoTransform(transform.get(), row, row, pixels.width);
+  }
+}
+
 }  // namespace
 
 std::string decode_chunks(const TiffImage& image, const ImageView& samples, bool partial,
@@ -185,9 +209,12 @@ std::string decode_chunks(const TiffImage& image, const ImageView& samples, bool
     expand_palette(static_cast<const u8*>(indices.data), page.palette, samples);
   } else if (image.expands_palette()) {
     expand_palette(memory.data(), page.palette, samples);
+  } else if (page.is_lab) {
+    lab_to_srgb(samples);
   } else if (image.inverts_inks()) {
     invert_inks(samples, page.format.bits);
   }
+  warn(warning, image.warning());
   return warning;
 }
 

@@ -131,6 +131,7 @@ class CudaPlan final : public codec::GpuBatch {
         throw error_in(image->page(), chunk, *error);
       }
     }
+    warn(warning, image->warning());
     return warning;
   }
 

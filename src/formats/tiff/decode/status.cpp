@@ -67,7 +67,7 @@ bool shows_samples(const TiffImage& image, const pixel::Target& target) {
 std::optional<Error> cuda_unsupported_reason(const TiffImage& image, const pixel::Target& target) {
   using enum Scheme;
   const Page& page = image.page();
-  if (page.needs_rgba_interface) {
+  if (page.needs_rgba_interface || page.is_lab) {
     return refusal_of("old-style JPEG, or with YCbCr, Lab or LogLuv samples");
   }
   if (const codec::Codec* codec = page.embedded.codec) {

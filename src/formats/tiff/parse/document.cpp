@@ -147,6 +147,11 @@ std::shared_ptr<const Page> Document::page(const Parser& parser, int frame, int 
              std::make_shared<Page>(parse_page(parser, parser.directory_at(levels[level].offset)));
 }
 
+bool Document::lacks_pages() {
+  const std::lock_guard lock(mutex_);
+  return chain_error_.has_value();
+}
+
 size_t Document::frame_count(const Parser& parser) {
   const std::lock_guard lock(mutex_);
   follow_chain(parser, std::numeric_limits<size_t>::max());

@@ -24,6 +24,8 @@ class Document {
   [[nodiscard]] Parser parser(const codec::FileReader& file);
   // Throws `invalid_argument` if the file has no such frame or level.
   std::shared_ptr<const Page> page(const Parser& parser, int frame, int level);
+  // Whether the chain has been found to lead to a directory that cannot be read.
+  bool lacks_pages();
   size_t frame_count(const Parser& parser);
   std::vector<Level> levels(const Parser& parser, int frame);
 

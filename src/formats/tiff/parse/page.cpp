@@ -203,8 +203,8 @@ class PageParser {
     const Photometric usual = samples_ >= 3 ? rgb : gray;
     photometric_ = static_cast<Photometric>(number(Tag::photometric, static_cast<u64>(usual)));
     const bool is_decoded_to_rgb = page_->embedded.codec != nullptr && page_->chunk_samples == 3;
-    page_->needs_rgba_interface = page_->scheme == Scheme::old_jpeg || photometric_ == cielab ||
-                                  photometric_ == log_l || photometric_ == log_luv ||
+    page_->needs_rgba_interface = page_->scheme == Scheme::old_jpeg || photometric_ == log_l ||
+                                  photometric_ == log_luv ||
                                   (photometric_ == ycbcr && samples_ >= 3 && !is_decoded_to_rgb);
     if (page_->needs_rgba_interface) {
       page_->embedded = {};
@@ -214,12 +214,14 @@ class PageParser {
       read_palette();
       return;
     }
+    page_->is_lab = photometric_ == cielab && samples_ == 3 && format.bits == 8 &&
+                    format.number == pixel::Number::unsigned_integer;
     const bool is_cmyk = photometric_ == separated && samples_ >= 4 &&
                          number(Tag::ink_set, 1) == 1 &&
                          format.number == pixel::Number::unsigned_integer;
     if (is_cmyk) {
       format.mode = Mode::cmyk;
-    } else if ((photometric_ == rgb || photometric_ == ycbcr) && samples_ >= 3) {
+    } else if ((photometric_ == rgb || photometric_ == ycbcr || page_->is_lab) && samples_ >= 3) {
       format.mode = Mode::rgb;
     } else if (photometric_ > ycbcr || photometric_ == separated) {
       fail(ErrorKind::unsupported, "the PhotometricInterpretation is ",

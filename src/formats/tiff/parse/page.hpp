@@ -43,6 +43,7 @@ struct Page {
   pixel::SampleFormat format;
   std::vector<u32> palette;  // An entry has red in its low byte.
   double nodata = 0;         // The value of the samples of a chunk that is left out.
+  bool is_lab = false;       // Whether the samples are CIELab, which the decode turns into RGB.
   // Whether only libtiff's conversion of the whole image to RGB reads the colours.
   bool needs_rgba_interface = false;
   // Why the pixels cannot be decoded, although their size is known.
