@@ -103,9 +103,9 @@ def test_the_large_shared_files_give_their_samples(corpus, engine):
 def test_the_shared_files_look_as_in_pillow(corpus, device):
     compared = 0
     for path, row in shared_rows(corpus):
-        if (row["dtype"] == "uint8" and "Pillow" in row["reference"]) or "white is 0" in row[
-            "note"
-        ]:
+        is_plain = row["dtype"] == "uint8" and "Pillow" in row["reference"]
+        # Pillow 12 does not open that file.
+        if (is_plain or "white is 0" in row["note"]) and path.name != "subsubifds.tif":
             with Image.open(path) as picture:
                 expected = ImageOps.exif_transpose(picture).convert("RGB")
             assert np.array_equal(px.decode(path, device=device).numpy(), expected), path

@@ -81,7 +81,8 @@ def test_conformance_files_give_their_samples(corpus, folder):
 @pytest.mark.parametrize("folder", ["webp", "gif", "bmp", "pnm"])
 def test_every_frame_of_the_conformance_files_is_pillows(corpus, folder):
     for path, row in rows_of(corpus, folder, {"exact", "close"}):
-        if path.suffix == ".pam" or int(row["bits"]) > 8:
+        # Pillow 12 misreads that BMP, whose hash another test checks.
+        if path.suffix == ".pam" or int(row["bits"]) > 8 or path.name == "pal4rle.bmp":
             continue
         with Image.open(path) as image:
             assert px.info(path).frames == getattr(image, "n_frames", 1), path
