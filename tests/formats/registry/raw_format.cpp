@@ -5,9 +5,17 @@
 
 #include "core/limits.hpp"
 #include "core/snapshot.hpp"
+#include "formats/avif/codec.hpp"
+#include "formats/bmp/codec.hpp"
+#include "formats/gif/codec.hpp"
 #include "formats/jpeg/codec.hpp"
+#include "formats/jpeg2000/codec.hpp"
+#include "formats/jpegls/codec.hpp"
 #include "formats/png/codec.hpp"
+#include "formats/pnm/codec.hpp"
 #include "formats/registry.hpp"
+#include "formats/tiff/codec.hpp"
+#include "formats/webp/codec.hpp"
 #include "pixel/fill_target.hpp"
 
 namespace pixrush {
@@ -86,7 +94,9 @@ constexpr codec::Codec kCodec = {
 
 // The linker takes this definition in place of the one in formats/codecs.cpp.
 std::span<const codec::Codec* const> formats::codecs() {
-  static constexpr std::array kCodecs = {&jpeg::kCodec, &png::kCodec, &raw::kCodec};
+  static constexpr std::array kCodecs = {
+      &jpegls::kCodec, &jpeg::kCodec, &png::kCodec, &webp::kCodec, &tiff::kCodec, &jpeg2000::kCodec,
+      &avif::kCodec,   &gif::kCodec,  &bmp::kCodec, &pnm::kCodec,  &raw::kCodec};
   return kCodecs;
 }
 

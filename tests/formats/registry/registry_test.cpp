@@ -56,7 +56,7 @@ TEST_F(NewFormat, IsNamedByInfoAndByErrors) {
   EXPECT_TRUE(failed_with(decode_one(context_, raw_, {.engine = Engine::cuda}), 0,
                           ErrorKind::unsupported, "the cuda engine does not take RAW"));
   EXPECT_TRUE(failed_with(decode_one(context_, {0xFF, 0x0A, 0xFA}), 0, ErrorKind::unsupported,
-                          "pixrush reads JPEG, PNG and RAW"));
+                          "BMP, PNM and RAW"));
   const Image image = context_.decode(Source::memory(raw_));
   EXPECT_EQ(thrown_by([&] { context_.encode(image, formats::codec_of(info.kind).format); }),
             "unsupported: pixrush does not write RAW");
