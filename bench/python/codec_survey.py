@@ -92,7 +92,8 @@ def command_seconds(command: Path, call: str, name: str, files: list[bytes]) -> 
 def calls_for(library: c_interface.Library, call: str, name: str, files: list[bytes]) -> list[Any]:
     """Returns the call from Python and the call from C."""
     if call == "encode":
-        return [partial(px.encode, px.decode(files), name), library.encode(files, name)]
+        encode: Callable[..., Any] = px.encode
+        return [partial(encode, px.decode(files), name), library.encode(files, name)]
     if call == "load":
         return [partial(px.load, files, width=SIDE, height=SIDE), library.load(files, SIDE)]
     return [partial(getattr(px, call), files), getattr(library, call)(files)]

@@ -19,6 +19,7 @@ void describe_samples(TIFF* file, Random& random) {
   const int format = bits >= 16 && random.one_in(3) ? SAMPLEFORMAT_IEEEFP : integers;
   const int gray = random.among({PHOTOMETRIC_MINISBLACK, PHOTOMETRIC_MINISWHITE});
   const int color = channels > 3 && random.one_in(2) ? PHOTOMETRIC_SEPARATED : PHOTOMETRIC_RGB;
+  const int direct = channels < 3 ? gray : color;
   const bool has_palette =
       channels == 1 && bits <= 8 && scheme != COMPRESSION_JPEG && random.one_in(3);
   TIFFSetField(file, TIFFTAG_COMPRESSION, scheme);
@@ -27,8 +28,7 @@ void describe_samples(TIFF* file, Random& random) {
   TIFFSetField(file, TIFFTAG_SAMPLEFORMAT, format);
   TIFFSetField(file, TIFFTAG_PLANARCONFIG,
                random.among({PLANARCONFIG_CONTIG, PLANARCONFIG_SEPARATE}));
-  TIFFSetField(file, TIFFTAG_PHOTOMETRIC,
-               has_palette ? PHOTOMETRIC_PALETTE : (channels < 3 ? gray : color));
+  TIFFSetField(file, TIFFTAG_PHOTOMETRIC, has_palette ? PHOTOMETRIC_PALETTE : direct);
   if (const std::vector<u16> levels(256, 0x4321); has_palette) {
     TIFFSetField(file, TIFFTAG_COLORMAP, levels.data(), levels.data(), levels.data());
   }
